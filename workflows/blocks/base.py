@@ -1,0 +1,128 @@
+"""What a block type is. Its palette entry, ports, parameter form and validation all come from one such class."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from workflows.errors import BlockError, suggest
+from workflows.values import Row, Value
+
+LOG_LIMIT = 100_000  # characters for each attempt
+
+# For `Field(json_schema_extra=...)`: how the editor draws a parameter.
+COLUMN: dict[str, Any] = {"widget": "column"}
+CODE: dict[str, Any] = {"widget": "code"}
+LONG_TEXT: dict[str, Any] = {"widget": "textarea"}
+
+Columns = Sequence[str] | None  # None where they are known only once the block's parents have run
+
+
+class Parameters(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
+
+
+class Ports(dict[str, Any]):
+    """The outputs of a block with several ports. Blocks fed only by ports that are left out are skipped."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Returned in place of an output: hold no process, and run again at `until` (Unix time) or when woken."""
+
+    until: float | None = None
+
+
+class Log:
+    def __init__(self) -> None:
+        self._parts: list[str] = []
+        self._room = LOG_LIMIT
+
+    def write(self, text: str) -> None:
+        if self._room >= 0:
+            self._parts.append(text[: self._room])
+            self._room -= len(text)
+
+    def __str__(self) -> str:
+        cut = f"\n[The log is cut after {LOG_LIMIT:,} characters.]\n" if self._room < 0 else ""
+        return "".join(self._parts) + cut
+
+
+@dataclass(slots=True)
+class Context:
+    """What one attempt at a step is given."""
+
+    inputs: Mapping[str, Value]  # under each parent's name as written in `after`, or the items as "default"
+    label: str = ""
+    phase: str = "run"
+    run_id: int = 0
+    rehearsal_seed: int | None = None  # None in a live run
+    timeout: float | None = None
+    log: Log = field(default_factory=Log)
+
+    def tables(self) -> Mapping[str, Value]:
+        for name, value in self.inputs.items():
+            if not value.is_table:
+                raise BlockError(f"The input “{name}” is not a table. Make it a list of objects, one for each row.")
+        return self.inputs
+
+    def rows(self) -> Iterator[Row]:
+        """The parents' rows in turn, as copies that the block may change."""
+        return chain.from_iterable(table.rows() for table in self.tables().values())
+
+    def columns(self) -> Columns:
+        """The columns of `rows()`, or None where there are no rows to tell."""
+        return merge_columns([table.columns for table in self.tables().values() if table.row_count] or [None])
+
+
+class BlockType:
+    """Subclass this, declare `Params`, write `run`, and decorate the class with `registry.register`.
+
+    The docstring's first line describes the type in the palette.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    category: ClassVar[str] = "Tables"
+    version: ClassVar[int] = 1  # raise it when the same input would give another output, to retire cached ones
+    phases: ClassVar[tuple[str, ...]] = ("run",)  # one step each, in a row; the last gives the block's output
+    pure: ClassVar[bool] = True  # no effect outside its output: the engine may cache it, and commit it with others
+    cache_by_default: ClassVar[bool] = False
+    default_timeout: ClassVar[float | None] = None
+
+    class Params(Parameters):
+        pass
+
+    def __init__(self, params: Any) -> None:
+        self.params = params
+
+    def ports(self) -> Sequence[str]:
+        """The names of the outputs. An arc that names no port reads the first."""
+        return ("out",)
+
+    def check(self, inputs: Mapping[str, Columns]) -> Columns:
+        """Before anything runs: raise BlockError for what is sure to fail, and give the output's columns if known."""
+        return None
+
+    def run(self, context: Context) -> Any:
+        """Give the output (JSON data or a Value), `Ports` of outputs, or `Wait`. Raise BlockError to fail."""
+        raise NotImplementedError
+
+    def interrupt(self) -> None:
+        """Called from another thread on a cancel or timeout, to end any work that runs outside this process."""
+
+
+def merge_columns(tables: Iterable[Columns]) -> Columns:
+    merged: dict[str, None] = {}
+    for columns in tables:
+        if columns is None:
+            return None
+        merged.update(dict.fromkeys(columns))
+    return list(merged)
+
+
+def require_column(name: str, columns: Columns, *, param: str) -> None:
+    if columns is not None and name not in columns:
+        raise BlockError(f"Its input has no column “{name}”. {suggest(name, columns)}", param=param)
