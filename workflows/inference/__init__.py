@@ -1,0 +1,1 @@
+"""Statistics on crowd answers, in plain NumPy."""
