@@ -1,0 +1,66 @@
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from workflows.blocks.base import CODE, BlockType, Columns, Context, Parameters
+from workflows.blocks.registry import register
+from workflows.sandbox import exchange, limits
+from workflows.sandbox.process import Call, Sandbox
+from workflows.values import Value, digest
+
+
+@register("lambda")
+class Lambda(BlockType):
+    """Compute anything with a few lines of Python or JavaScript."""
+
+    title = "Lambda"
+    category = "Code"
+    default_timeout = 60.0
+
+    class Params(Parameters):
+        language: Literal["python", "javascript"] = "python"
+        code: str = Field(
+            max_length=limits.CODE_CHARACTERS,
+            description="The body of a function. `input` holds each parent's output by name; `return` this block's.",
+            json_schema_extra=CODE,
+        )
+
+        @field_validator("code")
+        @classmethod
+        def _end_lines_one_way(cls, code: str) -> str:
+            return code.replace("\r\n", "\n").replace("\r", "\n")
+
+    _call: Call | None = None
+
+    def check(self, inputs: Mapping[str, Columns]) -> Columns:
+        return None
+
+    def run(self, context: Context) -> Value:
+        seed = context.rehearsal_seed
+        call = self._call = Call(
+            code=self.params.code,
+            input=exchange.write_input(context.inputs),
+            seed=None if seed is None else digest(f"{seed} {context.label}".encode()),
+            timeout=context.timeout,
+            log=context.log,
+        )
+        try:
+            return exchange.read_output(call.run_in(_sandbox_for(self.params.language)))
+        finally:
+            self._call = None
+
+    def interrupt(self) -> None:
+        if call := self._call:
+            call.interrupt()
+
+
+def _sandbox_for(language: str) -> type[Sandbox]:
+    # Imported on first use, so that loading the registry loads neither interpreter.
+    if language == "python":
+        from workflows.sandbox.python import PythonSandbox
+
+        return PythonSandbox
+    from workflows.sandbox.javascript import JavaScriptSandbox
+
+    return JavaScriptSandbox

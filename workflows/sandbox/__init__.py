@@ -1,0 +1,1 @@
+"""Runs users' Python and JavaScript in other processes, with no files, network or environment."""

@@ -1,0 +1,140 @@
+"""The life of a sandbox process: started on first use, kept between calls, and killed to end a call early."""
+
+import math
+import os
+import subprocess
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from weakref import WeakSet
+
+from workflows.blocks.base import Log
+from workflows.errors import BlockError
+
+WATCH_SECONDS = 0.1
+
+
+class SandboxDied(Exception):
+    """The process ended in the middle of a call."""
+
+
+class Sandbox:
+    """One process, which serves one call at a time and keeps nothing from one to the next."""
+
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+        self.deadline = math.inf
+        self.killed = threading.Event()
+        # Code in an endless loop never notices that we are gone. This shell does, even after kill -9: its input ends.
+        self._tether = subprocess.Popen(
+            ["/bin/sh", "-c", f"read line; kill -9 {pid}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env={},
+            start_new_session=True,
+        )
+        _started.add(self)
+        threading.Thread(target=self._watch, name="sandbox", daemon=True).start()
+
+    def run(self, call: "Call") -> bytes:
+        """The output as JSON text. Raises BlockError for a fault in the code, after which the process is fit to use."""
+        raise NotImplementedError
+
+    def is_alive(self) -> bool:
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Free what is left of the process once it is killed."""
+
+    def cut_tether(self) -> None:
+        assert self._tether.stdin
+        self._tether.stdin.close()
+
+    def _watch(self) -> None:
+        while not self.killed.wait(WATCH_SECONDS):
+            if time.monotonic() > self.deadline:
+                self.killed.set()
+        self.cut_tether()
+        self._tether.wait()
+        self.release()
+
+
+@dataclass(slots=True)
+class Call:
+    code: str
+    input: bytes  # JSON text
+    seed: str | None
+    timeout: float | None
+    log: Log
+    _interrupted: bool = False
+    # Whoever pops the sandbox owns it, so an interrupt that comes late cannot kill the next call. No lock is used,
+    # because an exception from a signal handler could leave one held.
+    _held: list[Sandbox] = field(default_factory=list)
+
+    def run_in(self, kind: type[Sandbox]) -> bytes:
+        sandbox, reusable = _take(kind), False
+        try:
+            self._held.append(sandbox)
+            sandbox.deadline = deadline = time.monotonic() + (self.timeout or math.inf)
+            if self._interrupted:
+                raise SandboxDied
+            output = sandbox.run(self)
+            reusable = True
+            return output
+        except BlockError:
+            reusable = True
+            raise
+        except SandboxDied:
+            raise self._ended_early(deadline) from None
+        finally:
+            sandbox.deadline = math.inf
+            if reusable and self._let_go():
+                _idle[kind].append(sandbox)
+            else:
+                sandbox.killed.set()
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        if sandbox := self._let_go():
+            sandbox.killed.set()
+
+    def _let_go(self) -> Sandbox | None:
+        try:
+            return self._held.pop()
+        except IndexError:
+            return None
+
+    def _ended_early(self, deadline: float) -> BlockError:
+        if time.monotonic() >= deadline:
+            return BlockError(
+                f"The code timed out after {self.timeout:g} s. If it needs longer, raise the block's `timeout`."
+            )
+        if self._interrupted:
+            return BlockError("The code was stopped before it finished.")
+        return BlockError("The process that ran the code died. Check that the machine has memory to spare, and retry.")
+
+
+_idle: defaultdict[type[Sandbox], list[Sandbox]] = defaultdict(list)
+_started: WeakSet[Sandbox] = WeakSet()
+
+
+def _take(kind: type[Sandbox]) -> Sandbox:
+    while True:
+        try:
+            sandbox = _idle[kind].pop()
+        except IndexError:
+            return kind()  # type: ignore[call-arg]
+        if not sandbox.killed.is_set() and sandbox.is_alive():
+            return sandbox
+        sandbox.killed.set()
+
+
+def _disown_after_fork() -> None:
+    for sandbox in _started:
+        sandbox.cut_tether()  # only this copy of the pipe, which would keep the parent's sandboxes alive after it
+    _idle.clear()
+
+
+os.register_at_fork(after_in_child=_disown_after_fork)
