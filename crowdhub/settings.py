@@ -66,6 +66,7 @@ TEMPLATES = [
         "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["crowdhub.templatetags.assets", "crowdhub.templatetags.components"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -130,6 +131,8 @@ TIME_ZONE = "UTC"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static" / "dist"]
 WHITENOISE_USE_FINDERS = True  # so that nobody has to run collectstatic
+WHITENOISE_AUTOREFRESH = ASSETS != PACKAGE  # a checkout is rebuilt while it serves
+WHITENOISE_IMMUTABLE_FILE_TEST = r"^/static/assets/"  # Vite names these by their content
 
 LOGGING = {
     "version": 1,
