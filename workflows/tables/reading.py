@@ -1,29 +1,51 @@
-"""Opens a table file by its format."""
+"""Opens a table file with the reader for its format."""
 
-import csv
-import json
-import re
 from pathlib import Path
 
-from workflows.errors import Refusal
-from workflows.tables.table import Table
+from workflows.tables import limits
+from workflows.tables.delimited import read_delimited
+from workflows.tables.json_rows import read_json
+from workflows.tables.table import Source, Table
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}|")
+_DELIMITED = (".csv", ".tsv", ".tab", ".txt")
+_JSON = (".json", ".jsonl", ".ndjson")
+_WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+EXTENSIONS = (*_DELIMITED, *_WORKBOOK, *_JSON)
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(path: Path, *, name: str | None = None, keep_text: bool = False, sheet: str | None = None) -> Table:
-    name = name or path.name
+    """Checks the whole file and returns its table, or raises a Refusal.
+
+    `name` is the file's name as the user knows it. `keep_text` leaves the cells of CSV and TSV files as typed.
+    """
+    source = Source(path, name or path.name or str(path))
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = json.load(file) if name.lower().endswith(".json") else list(csv.DictReader(file))
-    except (OSError, ValueError, csv.Error) as error:
-        raise Refusal(f"{name} cannot be read: {error}. Check the file and try again.") from None
-    if not isinstance(rows, list) or not all(isinstance(row, dict) and None not in row for row in rows):
-        raise Refusal(f"{name} is not a table. Give a header and rows, or a list of objects.")
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    if not keep_text and not name.lower().endswith(".json"):
-        for column in columns:
-            if all(_INTEGER.fullmatch(row[column] or "") for row in rows):
-                for row in rows:
-                    row[column] = int(row[column]) if row[column] else None
-    return Table(columns, len(rows), lambda: iter(rows))
+        return _read(source, keep_text, sheet)
+    except FileNotFoundError:
+        raise source.refusal(f"There is no such file{'' if name else f' in {path.parent}'}. Check the path.") from None
+    except OSError as error:
+        raise source.refusal(f"The file cannot be read ({error.strerror}). Put that right and try again.") from None
+
+
+def _read(source: Source, keep_text: bool, sheet: str | None) -> Table:
+    size = source.path.stat().st_size
+    if not source.path.is_file():
+        kind = "folder" if source.path.is_dir() else "pipe or device"
+        raise source.refusal(f"This is a {kind}. Give a CSV, Excel or JSON file.")
+    if size > limits.FILE_BYTES:
+        raise source.refusal(f"The file is over {limits.FILE_BYTES // limits.MEGABYTE:,} MB. Split it into several.")
+    extension = Path(source.name).suffix.lower()
+    if extension and extension not in EXTENSIONS:
+        raise source.refusal(f"{extension} files cannot be read as tables. Save it as one of {', '.join(EXTENSIONS)}.")
+    with source.path.open("rb") as file:
+        start = file.read(64)
+    # Content outranks the name: people rename workbooks to .csv, and sites export tab-separated text as .xls.
+    if start.startswith(_WORKBOOK_STARTS):
+        from workflows.tables.workbooks import read_workbook
+
+        return read_workbook(source, sheet)
+    if extension in _JSON or b"".join(start.split()).startswith((b'{"', b'[{"')):
+        return read_json(source, one_per_line=extension in (".jsonl", ".ndjson"))
+    return read_delimited(source, keep_text)
