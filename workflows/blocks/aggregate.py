@@ -6,7 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from workflows.blocks.base import COLUMN, Columns, Context, Parameters
+from workflows.blocks.base import Columns, Context, Parameters
+from workflows.blocks.fields import Column
 from workflows.blocks.registry import register
 from workflows.blocks.table_block import TableBlock, free_name
 from workflows.errors import BlockError
@@ -35,15 +36,9 @@ class Aggregate(TableBlock):
     category = "Analysis"
 
     class Params(Parameters):
-        item: str = Field(
-            "item", min_length=1, title="Item", description="The column of item ids.", json_schema_extra=COLUMN
-        )
-        worker: str = Field(
-            "worker", min_length=1, title="Worker", description="The column of worker ids.", json_schema_extra=COLUMN
-        )
-        label: str = Field(
-            "label", min_length=1, title="Answer", description="The column of answers.", json_schema_extra=COLUMN
-        )
+        item: Column = Field("item", title="Item", description="The column of item ids.")
+        worker: Column = Field("worker", title="Worker", description="The column of worker ids.")
+        label: Column = Field("label", title="Answer", description="The column of answers.")
         method: Literal["auto", "majority", "dawid_skene"] = Field(
             "auto",
             title="Method",
