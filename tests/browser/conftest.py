@@ -1,0 +1,37 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome"]
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture
+def browser():
+    """Chromium, for one test only: while Playwright runs, its event loop makes Django refuse queries in this thread.
+
+    Database fixtures of wider scope, and pytest-django's own, start before this one and end after it.
+    """
+    executable = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+    if not executable:
+        pytest.fail("The browser tests need Chromium on PATH. On Debian: sudo apt install chromium", pytrace=False)
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        chromium = playwright.chromium.launch(executable_path=executable, args=FLAGS)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page with its own cookies, on a laptop's screen. An uncaught error on it fails the test."""
+    errors = []
+
+    def open_page(**options):
+        context = browser.new_context(**{"viewport": {"width": 1280, "height": 720}} | options)
+        context.on("weberror", lambda event: errors.append(event.error.stack or event.error.message))
+        return context.new_page()
+
+    yield open_page
+    assert not errors, "Uncaught errors in the browser:\n" + "\n".join(errors)
