@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { parse } from "node:path";
 import { defineConfig } from "vite";
 
@@ -9,6 +9,10 @@ const entries = readdirSync("src/entries").filter((file) => /\.tsx?$/.test(file)
 const publish = {
   name: "publish",
   writeBundle() {
+    // Vite lists the licences of scripts alone.
+    for (const name of ["lucide-static", "@fontsource-variable/inter"]) {
+      appendFileSync(`${staging}/licenses.md`, `\n## ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`)}`);
+    }
     mkdirSync("dist/assets", { recursive: true });
     const assets = readdirSync(`${staging}/assets`).map((file) => `assets/${file}`);
     for (const file of [...assets, "licenses.md", "manifest.json"]) renameSync(`${staging}/${file}`, `dist/${file}`);

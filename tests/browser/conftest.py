@@ -9,9 +9,10 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 @pytest.fixture
 def browser():
-    """Chromium, for one test only: while Playwright runs, its event loop makes Django refuse queries in this thread.
+    """Chromium, for one test only.
 
-    Database fixtures of wider scope, and pytest-django's own, start before this one and end after it.
+    While Playwright runs, Django takes its event loop for async code and refuses queries in this thread. The check is
+    lifted for just that long, and later tests find neither the loop nor the exemption.
     """
     executable = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
     if not executable:

@@ -20,6 +20,15 @@ function describe(problem: unknown): string {
     .join(" ");
 }
 
+/** Integers past 2^53 would be rounded. They are kept as raw JSON, which `JSON.stringify` writes digit for digit. */
+function parse(text: string) {
+  if (!/\d{16}/.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (_key, value, context?: { source?: string }) => {
+    const rounded = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "");
+    return rounded ? (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(context!.source!) : value;
+  });
+}
+
 export const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
 
 async function request<T>(method: string, url: string, body?: unknown, init?: RequestInit): Promise<T> {
@@ -36,7 +45,7 @@ async function request<T>(method: string, url: string, body?: unknown, init?: Re
   }
   if (response.ok) {
     const text = await response.text();
-    return text ? JSON.parse(text) : (undefined as T);
+    return text ? parse(text) : (undefined as T);
   }
   const problem: unknown = await response.json().catch(() => null);
   throw new ApiError(describe(problem) || `The server answered with error ${response.status}.`, response.status, problem);
@@ -55,4 +64,4 @@ export const api = {
 export const errorMessage = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 /** What a template passed with `{{ value|json_script:"id" }}`. */
-export const pageData = <T>(id: string): T => JSON.parse(document.getElementById(id)!.textContent!);
+export const pageData = <T>(id: string): T => parse(document.getElementById(id)!.textContent!);

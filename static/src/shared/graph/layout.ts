@@ -59,7 +59,8 @@ function byDagre(blocks: Block[], arcs: Arc[]): Positions {
   const graph = new Graph();
   graph.setGraph({ rankdir: "LR", ranksep: COLUMN_GAP, nodesep: ROW_GAP });
   for (const block of blocks) graph.setNode(keys.get(block.id)!, { width: BLOCK_WIDTH, height: heightOf(block) });
-  for (const arc of arcs) graph.setEdge(keys.get(arc.source)!, keys.get(arc.target)!, {});
+  // Given arcs last first, dagre puts the first arc's child on top, as the first port is.
+  for (const arc of arcs.toReversed()) graph.setEdge(keys.get(arc.source)!, keys.get(arc.target)!, {});
   dagre(graph);
   return new Map(
     blocks.map((block) => {
