@@ -5,8 +5,11 @@ from pydantic import Field, field_validator
 
 from workflows.blocks.base import CODE, BlockType, Columns, Context, Parameters
 from workflows.blocks.registry import register
+from workflows.errors import suggest
 from workflows.sandbox import exchange, limits
 from workflows.sandbox.process import Call, Sandbox
+from workflows.sandbox.python_code import outline
+from workflows.sandbox.source import error_at
 from workflows.values import Value, digest
 
 
@@ -34,7 +37,20 @@ class Lambda(BlockType):
     _call: Call | None = None
 
     def check(self, inputs: Mapping[str, Columns]) -> Columns:
-        return None
+        code = self.params.code
+        if self.params.language == "javascript":
+            from workflows.sandbox.javascript import syntax_error
+
+            if fault := syntax_error(code):
+                raise error_at(code, *fault, param="code")
+            return None
+        found = outline(code)
+        if found.fault:
+            raise error_at(code, *found.fault, param="code")
+        for name, line in found.reads:
+            if name not in inputs:
+                raise error_at(code, line, f"It has no input “{name}”. {_name_inputs(name, inputs)}", param="code")
+        return None if found.passes_on is None else inputs[found.passes_on]
 
     def run(self, context: Context) -> Value:
         seed = context.rehearsal_seed
@@ -53,6 +69,10 @@ class Lambda(BlockType):
     def interrupt(self) -> None:
         if call := self._call:
             call.interrupt()
+
+
+def _name_inputs(wanted: str, inputs: Mapping[str, Columns]) -> str:
+    return f"{suggest(wanted, inputs)} To read another block's output, connect that block to this one."
 
 
 def _sandbox_for(language: str) -> type[Sandbox]:

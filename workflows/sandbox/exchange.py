@@ -22,6 +22,8 @@ def write_input(inputs: Mapping[str, Value]) -> bytes:
 
 
 def read_output(text: bytes) -> Value:
+    if len(text) > limits.DATA_BYTES:  # the sandboxes count characters, which may take several bytes each
+        raise limits.too_much("output")
     if len(text) > 2 * limits.NESTING and _is_too_deep(text):
         raise limits.too_deep()
     try:

@@ -5,7 +5,7 @@ from typing import Any
 import pydantic_monty as monty
 
 from workflows.errors import BlockError
-from workflows.sandbox import limits
+from workflows.sandbox import limits, python_host
 from workflows.sandbox.process import Call, Sandbox, SandboxDied
 from workflows.sandbox.python_program import Program, translate
 from workflows.sandbox.source import error_at
@@ -38,15 +38,18 @@ class PythonSandbox(Sandbox):
                 output = session.feed_run(
                     program.text,
                     inputs={"__input": call.input},
+                    external_lookup=python_host.FUNCTIONS,
                     print_callback=lambda _stream, text: call.log.write(text),
                     os=self._answer_os_call,
                 )
         except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
             if self.killed.is_set():
                 raise SandboxDied from None
-            raise _explain(error, program, call.code) from None
+            raise _explain(error, program) from None
         except monty.MontyCrashedError:
             raise SandboxDied from None
+        if output is None:
+            raise limits.too_much("output")
         return output.encode()
 
     def _answer_os_call(self, *, name: str, args: tuple[Any, ...], **_: Any) -> Any:
@@ -57,6 +60,17 @@ class PythonSandbox(Sandbox):
         return None
 
 
-def _explain(error: monty.MontyRuntimeError | monty.MontySyntaxError, program: Program, code: str) -> BlockError:
-    lines = (program.user_line(frame.line, frame.column) for frame in reversed(error.traceback()))
-    return error_at(code, next(filter(None, lines), None), error.display("type-msg"))
+def _explain(error: monty.MontyRuntimeError | monty.MontySyntaxError, program: Program) -> BlockError:
+    frames = dict.fromkeys((frame.line, frame.column, frame.end_column) for frame in reversed(error.traceback()))
+    line = next(filter(None, (program.user_line(*frame) for frame in frames)), None)
+    message = error.display("type-msg")
+    kind, _, detail = message.partition(": ")
+    if kind == "MemoryError":
+        message = limits.out_of_memory().message
+    elif line is None and kind == "RecursionError":
+        return limits.too_deep()
+    elif line is None and kind in ("TypeError", "ValueError"):
+        message = f"The output cannot be stored as JSON: {detail}. Return only dicts, lists, text, numbers and None."
+    elif kind != "NotImplementedError" and python_host.is_gap(kind, detail):
+        message += ". If this works in full Python, a lambda lacks it: write that part another way."
+    return error_at(program.code, line, message)

@@ -1,40 +1,168 @@
-"""Turns a function body into the program that Monty runs."""
+"""Turns a lambda into the program that Monty runs, rewriting what Monty would do otherwise than CPython.
+
+Each file in prelude/ is Python for Monty. It is added only where the code needs it, so that plain code stays quick.
+"""
 
 import ast
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
 
-from workflows.sandbox.source import error_at
+from workflows.errors import BlockError
+from workflows.sandbox import limits
+from workflows.sandbox.python_code import TOO_INTRICATE, parse
 
-ENDING = """
+ENDING = f"""
 import json as __json
-__json.dumps(__lambda(__json.loads(__input)), ensure_ascii=False, separators=(",", ":"))
+__text = __json.dumps(__lambda(__json.loads(__input)), ensure_ascii=False, separators=(",", ":"))
+__text if len(__text) <= {limits.DATA_BYTES} else None
 """
+READ_TO_THE_END = {"sum", "min", "max", "sorted", "list", "tuple", "set", "dict"}
+CONTAINERS = {"str": str, "list": list, "dict": dict, "set": set}
+METHODS = {name for container in CONTAINERS.values() for name in dir(container)}
 
 
 @dataclass(frozen=True)
 class Program:
     text: str
-    function: ast.FunctionDef
+    code: str
 
-    def user_line(self, line: int, column: int) -> int | None:
-        pairs = zip(ast.walk(ast.parse(self.text).body[0]), ast.walk(self.function), strict=False)
-        found = [old.lineno for new, old in pairs if isinstance(new, ast.stmt) and new.lineno == line]
-        return found[-1] if found else None
-
-
-def parse(code: str) -> ast.FunctionDef:
-    function = ast.parse("def __lambda(input): pass").body[0]
-    assert isinstance(function, ast.FunctionDef)
-    try:
-        function.body = ast.parse(code).body or function.body
-        compile(ast.Module([function], []), "<lambda>", "exec")
-    except SyntaxError as error:
-        raise error_at(code, error.lineno, f"{type(error).__name__}: {error.msg}", param="code") from None
-    return function
+    def user_line(self, line: int, column: int, end_column: int) -> int | None:
+        """The line of the code from which this part of the program came, if any did. Columns count from 1."""
+        text = self.text.split("\n")[line - 1 : line]
+        span = [len("".join(text)[: edge - 1].encode()) for edge in (column, end_column)]
+        statement = expression = None
+        written, source = ast.parse(self.text).body[0], _Rewriter().rewrite(self.code)
+        for node, origin in zip(ast.walk(written), ast.walk(source), strict=False):
+            if isinstance(node, ast.stmt | ast.expr) and node.lineno == line and node is not written:
+                if isinstance(node, ast.stmt):
+                    statement = getattr(origin, "lineno", None)
+                elif [node.col_offset, node.end_col_offset] == span:
+                    expression = getattr(origin, "lineno", None)
+        return expression or statement
 
 
 @lru_cache(maxsize=1024)
 def translate(code: str) -> Program:
-    function = parse(code)
-    return Program(ast.unparse(function) + ENDING, function)
+    rewriter = _Rewriter()
+    try:
+        function = ast.unparse(rewriter.rewrite(code))
+    except RecursionError:
+        raise BlockError(TOO_INTRICATE, param="code") from None
+    except ValueError as error:
+        raise BlockError(f"SyntaxError: {error}. Move that text out of the f-string.", param="code") from None
+    return Program("\n".join([function, *map(_prelude, sorted(rewriter.preludes)), ENDING]), code)
+
+
+@cache
+def _prelude(name: str) -> str:
+    return (Path(__file__).parent / "prelude" / f"{name}.monty").read_text(encoding="utf-8")
+
+
+def _fill(template: str, origin: ast.AST, **parts: ast.AST) -> Any:
+    """The template's one statement, on `origin`'s line, with `parts` in place of the names that they go by."""
+
+    class Filler(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.AST:
+            return parts.get(node.id, node)
+
+    statement = ast.parse(template).body[0]
+    for node in ast.walk(statement):
+        ast.copy_location(node, origin)
+    filled = Filler().visit(statement)
+    return filled.value if isinstance(filled, ast.Expr) else filled
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self.preludes: set[str] = set()
+
+    def rewrite(self, code: str) -> ast.AST:
+        return self.visit(parse(code))
+
+    def visit_Import(self, node: ast.Import) -> list[ast.stmt]:
+        return [
+            self._from_regex_module(alias.asname or "re", "", node)
+            if alias.name == "re"
+            else ast.copy_location(ast.Import([alias]), node)
+            for alias in node.names
+        ]
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
+        if node.module != "re":
+            return [node]
+        return [self._from_regex_module(alias.asname or alias.name, f".{alias.name}", node) for alias in node.names]
+
+    def _from_regex_module(self, name: str, attribute: str, node: ast.stmt) -> ast.stmt:
+        self.preludes.add("re")
+        return _fill(f"{name} = __re{attribute}", node)
+
+    def visit_Name(self, node: ast.Name) -> ast.Name:
+        if node.id in ("zip", "enumerate", "reversed"):
+            self.preludes.add("iterators")
+        return node
+
+    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.expr:
+        """Monty would build a list at once. `map` waits to be asked, and is used up, as a generator is."""
+        self.generic_visit(node)
+        self.preludes.add("iterators")
+        result = node.elt
+        for depth, loop in enumerate(reversed(node.generators)):
+            step = _fill("[RESULT for TARGET in [__item]]", node, RESULT=result, TARGET=loop.target)
+            step.generators[0].ifs = loop.ifs
+            result = _fill("__flatten(map(lambda __item: STEP, ITEMS))", node, STEP=step, ITEMS=loop.iter)
+            if depth:
+                result = _fill("__flatten(INNER)", node, INNER=result)
+        return result
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        match node:
+            case ast.Call(func=ast.Name(id=name), args=[ast.GeneratorExp() as items, *_]) if name in READ_TO_THE_END:
+                node.args[0] = ast.copy_location(ast.ListComp(items.elt, items.generators), items)  # alike, and quicker
+            case ast.Call(func=ast.Name(id="map" | "filter"), args=[function, *_]):
+                node.args[0] = _as_function(function)
+            case ast.Call(func=ast.Attribute(attr="extend" | "update" as add, value=owner), args=[items], keywords=[]):
+                if _is_lazy(items):
+                    template = f"__add_in_turn(OWNER, lambda owner, items: owner.{add}(items), ITEMS)"
+                    self.preludes.add("iterators")
+                    node = _fill(template, node, OWNER=owner, ITEMS=items)
+            case ast.Call(func=ast.Attribute(attr="strptime", value=owner)):
+                self.preludes.add("strptime")
+                node.func, node.args = _fill("__strptime", node), [owner, *node.args]
+        for keyword in node.keywords:
+            if keyword.arg == "key":
+                keyword.value = _as_function(keyword.value)
+        self.generic_visit(node)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
+        if isinstance(node.op, ast.Add) and _is_lazy(node.value):  # only a list or deque can take these
+            extend = _fill("OWNER.extend(ITEMS)", node, OWNER=node.target, ITEMS=node.value)
+            return ast.copy_location(ast.Expr(self.visit(extend)), node)
+        self.generic_visit(node)
+        return node
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
+        """A handler must not hide an error that CPython would not have raised."""
+        self.generic_visit(node)
+        self.preludes.add("handlers")
+        node.type, node.name = node.type or _fill("BaseException", node), node.name or "__error"
+        node.body.insert(0, _fill(f"if __must_escape({node.name}): raise", node))
+        return node
+
+
+def _is_lazy(node: ast.expr) -> bool:
+    match node:
+        case ast.GeneratorExp() | ast.Call(func=ast.Name(id="map" | "filter")):
+            return True
+    return False
+
+
+def _as_function(node: ast.expr) -> ast.expr:
+    """Monty can call a built-in method, but not pass one on, as `key=counts.get` and `map(str.strip, …)` do."""
+    if not isinstance(node, ast.Attribute) or node.attr not in METHODS:
+        return node
+    if isinstance(node.value, ast.Name) and node.value.id in CONTAINERS:
+        return _fill(f"lambda owner, *args: owner.{node.attr}(*args)", node)
+    return _fill(f"(lambda owner: lambda *args: owner.{node.attr}(*args))(OWNER)", node, OWNER=node.value)
