@@ -14,7 +14,7 @@ from workflows.errors import Refusal
 from workflows.tables import formulas, limits
 from workflows.tables.cells import TextColumn
 from workflows.tables.grid import read_grid
-from workflows.tables.headers import HEAD_RECORDS, Record, filled, find_header
+from workflows.tables.headers import HEAD_RECORDS, Record, filled, find_header, is_usual_name
 from workflows.tables.table import Source, Table, quoted
 from workflows.tables.text import encoding_of, open_text
 
@@ -43,9 +43,12 @@ class _Dialect:
             quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
             strict=strict,
         )
-        line = 1
+        line, swallowing_line = 1, 0
         try:
             for cells in reader:
+                if self.separator == "\t" and (breaks := reader.line_num - line) and not swallowing_line:
+                    tabs = sum(cell.count("\t") for cell in cells)
+                    swallowing_line = line if tabs == breaks * (len(cells) - 1) else 0
                 yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
@@ -54,6 +57,9 @@ class _Dialect:
                 raise source.refusal(message, line) from None
             message = 'A cell opens a quote (") and does not end with one. Close it, and double any quote inside it.'
             raise _BadQuote(str(source.refusal(message, line))) from None
+        if swallowing_line and strict:
+            message = 'A quote (") encloses lines that could be rows of their own. Save the table as CSV or JSON Lines.'
+            raise source.refusal(message, swallowing_line)
 
 
 def read_delimited(source: Source, keep_text: bool) -> Table:
@@ -63,6 +69,8 @@ def read_delimited(source: Source, keep_text: bool) -> Table:
         head = list(_head(_lines(source, file)))
     if head and _MARKUP.match(head[0]):
         raise source.refusal("This is a web page or XML, not a table. Open it in a spreadsheet and save it as CSV.")
+    if head and head[0].startswith("```"):
+        raise source.refusal("The table is inside a Markdown fence. Delete the lines that start with ```.", 1)
     declared = _DECLARATION.fullmatch(head[0]) if head else None
     if declared:
         head[0] = "\n"
@@ -124,8 +132,8 @@ def _dialect(source: Source, head: list[str], declared: str | None) -> _Dialect:
     samples = {separator: sample(_Dialect(separator)) for separator in ([declared] if declared else _SEPARATORS)}
     separator = max(samples, key=lambda separator: _fit(samples[separator]))
     records = samples[separator]
-    if not records:
-        return _Dialect(separator)
+    if not records or not all(samples.values()):  # nothing but separators
+        return _Dialect(min(samples, key=lambda separator: len(samples[separator])))
     name = _SEPARATORS.get(separator, quoted(separator))
     if len(records[0][1]) == 1 and _is_one_column(source, records):
         if any(len(cells) > 1 for _, cells in records):
@@ -133,7 +141,7 @@ def _dialect(source: Source, head: list[str], declared: str | None) -> _Dialect:
         return _Dialect(_NO_SEPARATOR)
     if separator != ",":
         source.notes.append(f"Cells are separated by {name}.")
-    return _Dialect(separator, spaced=all(map(_is_spaced, records)))
+    return _Dialect(separator, spaced=_is_spaced(records))
 
 
 def _fit(records: list[Record]) -> tuple[int, int]:
@@ -145,14 +153,17 @@ def _fit(records: list[Record]) -> tuple[int, int]:
     return sum(width <= max(usual, widths[0]) for width in widths), usual
 
 
-def _is_spaced(record: Record) -> bool:
-    return all(cell.startswith(" ") or not cell for cell in record[1][1:])
+def _is_spaced(records: list[Record]) -> bool:
+    """Whether a space follows the separator all along the header, and mostly below it."""
+    rows = [[cell.startswith(" ") for cell in cells[1:] if cell] for _, cells in records if len(cells) > 1]
+    below = list(chain.from_iterable(rows[1:]))
+    return bool(below) and all(rows[0]) and sum(below) * 2 > len(below)
 
 
 def _is_one_column(source: Source, records: list[Record]) -> bool:
     """Whether a first line with no separator heads a single column, rather than being a title above a table."""
     split = [record for record in records if len(record[1]) > 1]
-    if not split:
+    if not split or is_usual_name(records[0][1][0]):
         return True
     # Sentences have a space after their commas, and no steady number of them.
     below = [record for record in records if record[0] >= split[0][0]]

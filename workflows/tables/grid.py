@@ -44,6 +44,9 @@ def read_grid(
             column.observe(cells, lines)
         spool.add(by_column)
 
+    if count > 1 and str(first := batch[-1][0]).strip(" :").lower() in ("total", "totals", "grand total", "sum"):
+        source.notes.append(f"The last row starts with {quoted(first)}. If it sums the others, delete it.")
+
     kept = [(place, column) for place, column in enumerate(columns) if column.name or column.has_values]
     _name_the_nameless(source, kept)
     settle(source, [column for _, column in kept])
@@ -92,7 +95,9 @@ def _full_rows(
         if len(cells) > width:
             if extra := [cell for cell in cells[width:] if not is_blank(cell)]:
                 remedy = ", or put quotes around text that holds the separator" if source.unit == "line" else ""
-                message = f"{quoted(extra[0])} lies beyond the header's last column. Give its column a name{remedy}."
+                message = (
+                    f"{quoted(extra[0])} lies beyond the header's last column. Name every column in one row{remedy}."
+                )
                 raise source.refusal(message, line)
             del cells[width:]
         elif len(cells) < width:

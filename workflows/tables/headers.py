@@ -10,7 +10,7 @@ Record = tuple[int, list[Any]]  # the line that a row starts on, and its cells
 HEAD_RECORDS = 100
 _TITLE_RECORDS = 20
 _NUMBER = re.compile(r"\s*[-+]?[0-9]+(?:[.,][0-9]+)?\s*")
-_USUAL_NAME = re.compile(r"(?:\w+[_ ])?(?:id|item|text|label|worker|url)", re.IGNORECASE)
+_USUAL_NAMES = ("id", "item", "text", "label", "worker", "url")
 
 
 def filled(record: Record) -> bool:
@@ -25,6 +25,10 @@ def is_number(cell: Any) -> bool:
     return _NUMBER.fullmatch(str(cell)) is not None
 
 
+def is_usual_name(cell: Any) -> bool:
+    return str(cell).strip().lower() in _USUAL_NAMES
+
+
 def find_header(source: Source, records: list[Record], *, refuse_doubt: bool = True) -> int:
     """The header's place among the first filled records. Those before it are skipped only on clear signs of a title."""
     rows = [{place: cell for place, cell in enumerate(cells) if not is_blank(cell)} for _, cells in records]
@@ -36,15 +40,17 @@ def find_header(source: Source, records: list[Record], *, refuse_doubt: bool = T
     if any(min(row) > left for row in rows[:place]) and len(records[0][1]) == len(cells) and len(names) == 2:
         return 0  # the header of a table whose first column has no name
     signs = (
-        line > records[place - 1][0] + 1 and (len(below) < 2 or records[place + 1][0] == line + 1),  # set apart
+        _gap_above(records, place) and not _gap_above(records, place + 1),  # set apart
         all(str(row[min(row)]).startswith("#") for row in rows[:place]),
         len(names) > 2 and len(records[0][1]) >= len(cells),  # as wide as the table, with one cell filled
-        any(_USUAL_NAME.fullmatch(str(name)) for name in names.values()),
+        any(is_usual_name(str(name).replace(" ", "_").rpartition("_")[2]) for name in names.values()),
         len(below) > 1 and any(all(is_number(row.get(column)) for row in below) for column in names),
     )
-    is_steady = sum(len(row) > 1 for row in below) * 2 >= len(below) or len(records[0][1]) > 1
+    split = sum(len(row) > 1 for row in below)
+    # Where the first line is as wide as the table, the rows below may just be sparse.
+    is_steady = split * 2 > len(below) or (len(records[0][1]) > 1 and (split * 2 >= len(below) > 0 or sum(signs) > 1))
     could_be_header = not is_number(names[left]) and len(set(names.values())) > 1 and is_steady
-    if could_be_header and any(signs):
+    if could_be_header and any(signs) and not any(map(is_usual_name, rows[0].values())):
         return place
     if refuse_doubt and (could_be_header or len(records[0][1]) == 1):
         raise source.refusal(
@@ -62,16 +68,20 @@ def _first_wide_row(records: list[Record], rows: list[dict[int, Any]]) -> int:
         # "Batch 2, final" is one phrase, although its comma splits it.
         parts = 1 + sum(not str(cell).startswith(" ") for cell in list(row.values())[1:])
         widest = max(map(len, rows[place + 1 :]), default=0)
-        gap_follows = any(
-            records[later + 1][0] > records[later][0] + 1 and len(rows[later + 1]) == widest
-            for later in range(place, min(place + _TITLE_RECORDS, len(rows) - 1))
-            if all(len(earlier) <= 2 for earlier in rows[place : later + 1])
-        )
         is_phrase = parts == 1 and (len(row) == 1 or len(row) < widest)
-        is_remark = len(row) == 2 and widest > 2 and gap_follows  # such as "Exported:", then a date
-        if not (is_phrase or is_remark or (str(row[min(row)]).startswith("# ") and len(row) != widest)):
+        first = str(row[min(row)])
+        # Such as "Exported:", then a date.
+        is_remark = len(row) == 2 < widest and (first.endswith(":") or (place and _gap_above(records, place + 1)))
+        if not (is_phrase or is_remark or (first.startswith("# ") and len(row) != widest)):
             return place
     return 0
+
+
+def _gap_above(records: list[Record], place: int) -> bool:
+    if place >= len(records):
+        return False
+    line, cells = records[place - 1]
+    return records[place][0] > line + 1 + sum(str(cell).count("\n") for cell in cells)
 
 
 def _text(record: Record) -> str:

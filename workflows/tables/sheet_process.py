@@ -1,7 +1,7 @@
 """A script that sends one sheet of a workbook to standard output, as pickled messages.
 
-Calamine holds a sheet as a full rectangle and aborts its process when memory runs out, which one stray cell in a far
-corner is enough to cause. So it runs apart from the server, under a memory limit.
+Calamine holds a whole sheet in memory, as a full rectangle, and aborts its process when memory runs out. A small file
+with one stray cell far from its table can take gigabytes. So it runs apart from the server, under a memory limit.
 """
 
 import datetime
@@ -17,6 +17,7 @@ from typing import Any
 import python_calamine as calamine
 
 _BATCH_CELLS = 5000
+_COVER_ROWS = 5  # a first sheet with no more than these, in one column, is a cover
 
 
 def _plain(cell: Any) -> Any:
@@ -35,20 +36,22 @@ def _plain(cell: Any) -> Any:
 
 
 def _messages(path: Path, wanted: str) -> Iterator[Any]:
-    """The sheets' names, then the chosen sheet's name and size, then batches of rows."""
+    """The sheets' names, then the chosen sheet's name, then batches of rows."""
     with path.open("rb") as file:
         workbook = calamine.CalamineWorkbook.from_filelike(file)
     worksheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
     yield [sheet.name for sheet in worksheets]
     visible = [sheet.name for sheet in worksheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
-    for name in [wanted] if wanted else visible:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        if sheet.start is not None:
-            yield name, sheet.height, sheet.width
-            rows = sheet.iter_rows(preserve_errors=True)
-            while batch := list(islice(rows, 1 + _BATCH_CELLS // sheet.width)):
-                yield [[cell if type(cell) is str else _plain(cell) for cell in row] for row in batch]
-            return
+    opened = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in ([wanted] if wanted else visible))
+    filled = (sheet for sheet in opened if sheet.start is not None)
+    if not (sheet := next(filled, None)):
+        return
+    if sheet.width == 1 and sheet.height <= _COVER_ROWS:
+        sheet = next((later for later in filled if later.width > 1 and later.height > sheet.height), sheet)
+    yield sheet.name
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    while batch := list(islice(rows, 1 + _BATCH_CELLS // sheet.width)):
+        yield [[cell if type(cell) is str else _plain(cell) for cell in row] for row in batch]
 
 
 def main(path: str, wanted: str, memory: str) -> None:
@@ -59,7 +62,10 @@ def main(path: str, wanted: str, memory: str) -> None:
         for message in _messages(Path(path), wanted):
             pickle.dump(message, sys.stdout.buffer)
     except calamine.PasswordError:
-        pickle.dump("The workbook has a password. Save a copy without one.", sys.stdout.buffer)
+        pickle.dump({"fault": "password"}, sys.stdout.buffer)
+    except (calamine.CalamineError, MemoryError) as error:
+        is_large = isinstance(error, MemoryError) or "limit exceeded" in str(error)
+        pickle.dump({"fault": "size" if is_large else "damage"}, sys.stdout.buffer)
 
 
 if __name__ == "__main__":

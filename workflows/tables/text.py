@@ -1,11 +1,13 @@
 """A text file's lines, whatever its encoding."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from typing import TextIO
 
-from workflows.tables.table import Source
+from workflows.tables.table import Source, quoted
 
 # What spreadsheets and editors save. Rarer encodings would win on short files, and garble them.
 _ENCODINGS = (
@@ -28,7 +30,9 @@ def encoding_of(source: Source) -> str:
     if encoding is None:
         raise source.refusal("This is not a text file or a workbook. Save the table as CSV UTF-8, Excel or JSON.")
     if not encoding.lower().startswith(("ascii", "utf-8")):
-        source.notes.append(f"Read as {encoding} text. If letters look wrong, save the file as UTF-8.")
+        words = (word for word in re.split(r"[\s,;]", sample.decode(encoding, "ignore")) if not word.isascii())
+        example = "".join(f", as in {quoted(word)}" for word in islice(words, 1))
+        source.notes.append(f"Read as {encoding} text{example}. If letters look wrong, save the file as UTF-8.")
     return encoding
 
 

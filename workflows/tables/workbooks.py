@@ -18,8 +18,11 @@ from workflows.tables.grid import read_grid
 from workflows.tables.table import Source, Table, quoted
 
 _SCRIPT = Path(__file__).with_name("sheet_process.py")
-_DAMAGED = "This is not a workbook, or it is damaged. Open it in a spreadsheet and save it again as .xlsx or CSV."
-_TOO_LARGE = "The sheet is too large to open. Delete any stray cells far from the table, or save it as CSV."
+_FAULTS = {
+    "damage": "This is not a workbook, or it is damaged. Open it in a spreadsheet and save it again as .xlsx or CSV.",
+    "size": "The sheet is too large to open. Delete any stray cells far from the table, or save it as CSV.",
+    "password": "The workbook has a password. Save a copy without one.",
+}
 
 
 def read_workbook(source: Source, sheet: str | None) -> Table:
@@ -37,12 +40,10 @@ def _read_sheet(source: Source, wanted: str | None, messages: Iterator[Any]) -> 
     sheets = next(messages)
     if wanted and wanted not in sheets:
         raise source.refusal(f"There is no sheet {quoted(wanted)}. {suggest(wanted, sheets)}")
-    name, height, width = next(messages, (None, 0, 0))
+    name = next(messages, None)
     if name is None:
         empty = f"The sheet {quoted(wanted)}" if wanted else "The workbook"
         raise source.refusal(f"{empty} is empty. Give it a header row and at least one row below.")
-    if height * width > limits.CELLS:
-        raise source.refusal(_TOO_LARGE)
     if others := [quoted(other) for other in sheets if other != name]:
         source.notes.append(f"Read the sheet {quoted(name)}, and not {', '.join(others)}.")
     source.unit = f"sheet {quoted(name)}, row" if others else "row"
@@ -57,11 +58,11 @@ def _messages(source: Source, process: subprocess.Popen[bytes]) -> Iterator[Any]
             message = pickle.load(process.stdout)
         except (EOFError, pickle.UnpicklingError):
             break
-        if isinstance(message, str):
-            raise source.refusal(message)
+        if isinstance(message, dict):
+            raise source.refusal(_FAULTS[message["fault"]])
         yield message
     if status := process.wait():
-        raise source.refusal(_TOO_LARGE if -status in (signal.SIGABRT, signal.SIGKILL) else _DAMAGED)
+        raise source.refusal(_FAULTS["size" if -status in (signal.SIGABRT, signal.SIGKILL) else "damage"])
 
 
 def _check_unpacked_size(source: Source) -> None:

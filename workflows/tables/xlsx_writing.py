@@ -31,7 +31,7 @@ def write_xlsx(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[bytes]:
                     raise Refusal(f"The table has more rows than the {EXCEL_ROWS - 1:,} that Excel holds. {_REMEDY}")
                 for place, name in enumerate(columns):
                     _write_cell(sheet, number, place, name, row.get(name))
-        return _pieces(open(path, "rb"))  # noqa: PTH123, SIM115 - the open file outlives its folder
+        return _pieces(open(path, "rb"))  # noqa: PTH123 - the open file outlives its folder
 
 
 def _write_cell(sheet: Any, number: int, place: int, name: str, cell: Any) -> None:
