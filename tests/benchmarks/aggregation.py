@@ -44,12 +44,12 @@ def measure(name, answers, truth):
         estimate = method(votes)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        tries = 20 if len(votes.item) < 100_000 else 2
+        tries = 20 if len(answers[0]) < 100_000 else 2
         seconds = min(timeit.repeat(lambda method=method: method(Votes.of(*answers)), number=1, repeat=tries))
         labels = zip(votes.items, estimate.label, strict=True)
         accuracy = np.mean([votes.labels[label] == truth[item] for item, label in labels if item in truth])
         print(
-            f"{name:28} {len(votes.item):>9,} answers  {method.__name__:12} accuracy {accuracy:.4f}  "
+            f"{name:28} {len(answers[0]):>9,} answers  {method.__name__:12} accuracy {accuracy:.4f}  "
             f"mean confidence {estimate.confidence.mean():.3f} {seconds * 1000:8.1f} ms {peak / 1e6:5.0f} MB"
         )
 

@@ -154,7 +154,8 @@ class Plot:
         notes = self._notes if values else [*self._notes, "There is nothing to draw."]
         if self.title or notes:
             # Vega-Lite drops a subtitle that has no title.
-            spec["title"] = {"text": self.title or self.x, "subtitle": notes, "anchor": "start"}
+            title = self.title or f"{self.y or 'Rows'} by {self.x}"
+            spec["title"] = {"text": title, "subtitle": notes, "anchor": "start"}
         return spec
 
 

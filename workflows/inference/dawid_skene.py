@@ -1,23 +1,24 @@
 """Dawid-Skene: learn how each worker confuses the classes, and weigh their votes by it.
 
 A. P. Dawid and A. M. Skene (1979), "Maximum likelihood estimation of observer error-rates using the EM algorithm",
-Applied Statistics 28(1), 20-28. As there, EM starts from each item's shares of the votes. Three things differ, so that
+Applied Statistics 28(1), 20-28. As there, EM starts from each item's shares of the votes. Four things differ, so that
 little data gives modest results:
 
 - Every count starts from a few imagined answers, so no probability is 0 or 1.
 - An item with one voter teaches nothing about workers, since it could only confirm that voter.
+- In the last step an item is left out of its own workers' counts, so that it cannot vouch for itself.
 - An item's label is always one that somebody gave it.
 """
 
 import numpy as np
 
-from workflows.inference.votes import Estimate, Floats, Votes, choose, run_starts
+from workflows.inference.votes import Estimate, Floats, Votes, choose
 
 PRIOR_ANSWERS = 2.0  # imagined for each worker and true class
 PRIOR_ACCURACY = 0.7
-TOLERANCE = 1e-3  # EM stops when no item's probabilities move further
+TOLERANCE = 1e-4  # EM stops when the average item's probabilities move less
 MAX_ITERATIONS = 100
-MAX_CELLS = 10_000_000  # classes * (items + distinct pairs of worker and label), which sets the memory
+MAX_CELLS = 10_000_000  # classes * items, which sets the memory
 MAX_WORK = 100_000_000  # classes * answers, which sets the time
 
 
@@ -31,50 +32,64 @@ def dawid_skene(votes: Votes, *, max_iterations: int = MAX_ITERATIONS) -> Estima
     belief = np.zeros((model.classes, len(votes.items)))
     belief[label, item] = share
     for _ in range(max_iterations):
-        previous, belief = belief, model.expect(*model.maximise(belief))
+        previous, belief = belief, model.improve(belief)
         previous -= belief
-        if np.abs(previous, out=previous).max() < TOLERANCE:
+        if np.abs(previous, out=previous).sum() < TOLERANCE * len(votes.items):
             break
-    return choose(item, label, belief[label, item])
+    return choose(item, label, model.judge(belief)[label, item])
 
 
 class _Model:
-    """The two steps of EM. A `belief` is the probability of each class (row) for each item (column).
+    """A `belief` is the probability of each class (row) for each item (column).
 
-    Confusion matrices have one column for each response, a pair of worker and label that occurs, so they take no room
-    for the labels that a worker never gave.
+    Confusion matrices are worked out one true class at a time, and only for the responses that occur, so they take no
+    more room than the answers do.
     """
 
     def __init__(self, votes: Votes) -> None:
         self.votes = votes
         self.classes = max(len(votes.labels), 2)  # a label that everybody gave could still be wrong
-        responses, self.response = np.unique(votes.worker * self.classes + votes.label, return_inverse=True)
-        cells = self.classes * (len(votes.items) + len(responses))
-        if cells > MAX_CELLS or self.classes * len(votes.item) > MAX_WORK:
+        if self.classes * len(votes.items) > MAX_CELLS or self.classes * len(votes.item) > MAX_WORK:
             raise TooManyClasses(f"{len(votes.labels):,} different labels in {len(votes.item):,} answers")
-        self.worker, self.label = np.divmod(responses, self.classes)
-        self.worker_starts = run_starts(self.worker)
-        self.is_correct = self.label == np.arange(self.classes)[:, None]
-        self.teaches = (votes.voters > 1).astype(float)
-        self.teaching_weight = votes.weight * self.teaches[votes.item]
+        self.worker, self.label = np.empty((2, votes.response.max() + 1), np.intp)  # of each response
+        self.worker[votes.response], self.label[votes.response] = votes.worker, votes.label
+        self.teaches = votes.voters > 1
 
-    def maximise(self, belief: Floats) -> tuple[Floats, Floats]:
-        """The log of each class's frequency, and of each response's probability given the class."""
-        counts = np.empty(self.is_correct.shape)
+    def improve(self, belief: Floats) -> Floats:
+        """One iteration of EM."""
+        scores = np.empty_like(belief)
         for truth, row in enumerate(belief):
-            counts[truth] = np.bincount(self.response, row.take(self.votes.item) * self.teaching_weight)
-        totals = np.add.reduceat(counts, self.worker_starts, axis=1)
-        counts += PRIOR_ANSWERS * np.where(self.is_correct, PRIOR_ACCURACY, (1 - PRIOR_ACCURACY) / (self.classes - 1))
-        counts /= (totals + PRIOR_ANSWERS).take(self.worker, axis=1)
-        frequency = (belief * self.teaches).sum(axis=1) + 1
-        return np.log(frequency / frequency.sum()), np.log(counts, out=counts)
+            lesson = row * self.teaches
+            counts, totals = self._confusion(truth, lesson)
+            scores[truth] = np.log(lesson.sum() + 1) + self._sum_by_item(np.log(counts / totals)[self.votes.response])
+        return _normalise(scores)
 
-    def expect(self, log_frequency: Floats, log_confusion: Floats) -> Floats:
-        belief = np.empty((self.classes, len(self.votes.items)))
-        for truth, row in enumerate(log_confusion):
-            belief[truth] = np.bincount(self.votes.item, row.take(self.response) * self.votes.weight)
-        belief += log_frequency[:, None]
-        belief -= belief.max(axis=0)
-        np.exp(belief, out=belief)
-        belief /= belief.sum(axis=0)
-        return belief
+    def judge(self, belief: Floats) -> Floats:
+        """Like `improve`, but each item is judged by what the other items say of its workers."""
+        votes, scores = self.votes, np.empty_like(belief)
+        for truth, row in enumerate(belief):
+            lesson = row * self.teaches
+            counts, totals = self._confusion(truth, lesson)
+            own = lesson[votes.item]
+            chances = (counts[votes.response] - own * votes.weight) / (totals[votes.response] - own)
+            scores[truth] = np.log(lesson.sum() - lesson + 1) + self._sum_by_item(np.log(chances))
+        return _normalise(scores)
+
+    def _confusion(self, truth: int, lesson: Floats) -> tuple[Floats, Floats]:
+        """For each response: how often it was given to items of this class, and how many of them its worker saw."""
+        answers = lesson[self.votes.item]
+        answers *= self.votes.weight
+        counts = np.bincount(self.votes.response, answers)
+        imagined = np.where(self.label == truth, PRIOR_ACCURACY, (1 - PRIOR_ACCURACY) / (self.classes - 1))
+        return counts + PRIOR_ANSWERS * imagined, np.bincount(self.worker, counts)[self.worker] + PRIOR_ANSWERS
+
+    def _sum_by_item(self, answers: Floats) -> Floats:
+        answers *= self.votes.weight
+        return np.asarray(np.bincount(self.votes.item, answers), float)
+
+
+def _normalise(log_scores: Floats) -> Floats:
+    log_scores -= log_scores.max(axis=0)
+    belief = np.exp(log_scores, out=log_scores)
+    belief /= belief.sum(axis=0)
+    return belief

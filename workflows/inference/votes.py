@@ -40,7 +40,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Votes:
-    """One entry for each answer, sorted by item, worker and label, so that not even rounding depends on row order."""
+    """One entry for each distinct answer, sorted by item, worker and label: not even rounding depends on row order."""
 
     items: list[str]
     workers: list[str]
@@ -48,6 +48,7 @@ class Votes:
     item: Codes
     worker: Codes
     label: Codes
+    response: Codes  # numbers the pairs of worker and label that occur, in order
     weight: Floats  # a worker has one vote on an item, which their repeated answers share
     voters: Codes  # for each item, how many workers answered it
 
@@ -56,13 +57,15 @@ class Votes:
         item_names, item = encode(items)
         worker_names, worker = encode(workers)
         label_names, label = encode(labels)
-        ballot = item * len(worker_names) + worker
-        order = np.lexsort((label, ballot))
-        item, worker, label = item[order], worker[order], label[order]
+        # Sorting one packed number is several times quicker than sorting by three columns.
+        responses, response = np.unique(worker * len(label_names) + label, return_inverse=True)
+        entries, copies = np.unique(item * len(responses) + response, return_counts=True)
+        item, response = np.divmod(entries, len(responses))
+        worker, label = np.divmod(responses[response], len(label_names))
         starts = run_starts(item, worker)
-        repeats = np.diff(starts, append=len(item))
-        weight = np.repeat(1 / repeats, repeats)
-        return cls(item_names, worker_names, label_names, item, worker, label, weight, np.bincount(item[starts]))
+        weight = copies / np.repeat(np.add.reduceat(copies, starts), np.diff(starts, append=len(item)))
+        voters = np.bincount(item[starts])
+        return cls(item_names, worker_names, label_names, item, worker, label, response, weight, voters)
 
     def tally(self) -> tuple[Codes, Codes, Floats]:
         """Item, label and share of the item's votes, for each label that an item got; sorted by item and label."""
