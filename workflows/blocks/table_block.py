@@ -61,7 +61,8 @@ def deal(rows: Iterable[tuple[str, Row]], ports: Sequence[str]) -> dict[str, Val
         batch = waiting[port]
         batch.append(row)
         if len(batch) == CHUNK_ROWS:
-            packed[port].append(orjson.dumps(batch))
+            # The copy drops the spare room that orjson leaves in its result.
+            packed[port].append(bytes(memoryview(orjson.dumps(batch))))
             batch.clear()
     return {
         port: Value.of_rows(chain(chain.from_iterable(map(orjson.loads, packed.pop(port))), batch))
