@@ -31,7 +31,9 @@ class Lambda(BlockType):
 
         @field_validator("code")
         @classmethod
-        def _end_lines_one_way(cls, code: str) -> str:
+        def _as_plain_lines(cls, code: str) -> str:
+            if "\0" in code:
+                raise ValueError("The code holds a NUL character. Remove it, or write \\0 in a string.")
             return code.replace("\r\n", "\n").replace("\r", "\n")
 
     _call: Call | None = None

@@ -16,8 +16,16 @@ from workflows.sandbox import javascript_worker, limits
 from workflows.sandbox.process import Call, Sandbox, SandboxDied
 from workflows.sandbox.source import error_at
 
-LIMITS = {"memory": limits.MEMORY_BYTES, "output": limits.DATA_BYTES, "nesting": limits.NESTING, "log": LOG_LIMIT}
-_FRAME = re.compile(r"<input>:(\d+):\d+\)?$", re.MULTILINE)
+HARNESS_LINE = 2 * limits.CODE_CHARACTERS  # all scripts share one name, so only its line tells whose a frame is
+SETTINGS = {
+    "memory": limits.MEMORY_BYTES,
+    "output": limits.DATA_BYTES,
+    "nesting": limits.NESTING,
+    "log": LOG_LIMIT,
+    "harness_line": HARNESS_LINE,
+}
+_PARSER_PLACE = re.compile(r"at <input>:(\d+):")
+_CALL_PLACE = re.compile(r"\(<input>:(\d+):")
 
 
 def _as_function(code: str) -> str:
@@ -30,7 +38,8 @@ def syntax_error(code: str) -> tuple[int | None, str] | None:
         quickjs.Context().compile(_as_function(code))
     except quickjs.JSException as error:
         message, _, stack = str(error).partition("\n")
-        return _line(stack), message
+        place = _PARSER_PLACE.search(stack)
+        return int(place[1]) if place else None, message
     return None
 
 
@@ -39,7 +48,7 @@ class JavaScriptSandbox(Sandbox):
         self._connection, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", javascript_worker.__file__, orjson.dumps(LIMITS).decode()],
+                [sys.executable, "-P", javascript_worker.__file__, orjson.dumps(SETTINGS).decode()],
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 env={"TZ": "UTC"},
@@ -74,9 +83,7 @@ def _explain(fault: dict[str, str], code: str) -> BlockError:
             return limits.too_much("output")
         case "nesting":
             return limits.too_deep()
-    return error_at(code, _line(fault.get("stack", "")), fault["message"])
-
-
-def _line(stack: str) -> int | None:
-    frame = _FRAME.search(stack)
-    return int(frame[1]) if frame else None
+    if unreadable := syntax_error(code):
+        return error_at(code, *unreadable, param="code")
+    lines = map(int, _CALL_PLACE.findall(fault.get("stack", "")))
+    return error_at(code, next((line for line in lines if line < HARNESS_LINE), None), fault["message"])

@@ -15,15 +15,16 @@ LOG, OUTPUT, FAULT = b"L", b"O", b"F"
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
-def serve(requests: Connection, replies: Connection, limits: str) -> None:
-    harness = _quickjs.Context().compile(Path(__file__).with_name("harness.js").read_text(encoding="utf-8"))
-    memory = json.loads(limits)["memory"]
+def serve(requests: Connection, replies: Connection, settings_text: str) -> None:
+    settings = json.loads(settings_text)
+    source = Path(__file__).with_name("harness.js").read_text(encoding="utf-8")
+    harness = _quickjs.Context().compile("\n" * settings["harness_line"] + source)
     while True:
         # A whole new runtime for each call, made while the caller is busy with the last reply.
         context = _quickjs.Context()
-        context.set_memory_limit(memory)
+        context.set_memory_limit(settings["memory"])
         context.add_callable("writeLog", lambda text: replies.send_bytes(LOG + text.encode()))
-        run = context.eval_bytecode(harness)(limits)
+        run = context.eval_bytecode(harness)(settings_text)
 
         code, seed = json.loads(requests.recv_bytes())
         text = requests.recv_bytes()
@@ -36,5 +37,5 @@ def serve(requests: Connection, replies: Connection, limits: str) -> None:
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(EOFError, ConnectionError):
         serve(Connection(0), Connection(1), sys.argv[1])

@@ -13,6 +13,7 @@ from workflows.blocks.base import Log
 from workflows.errors import BlockError
 
 WATCH_SECONDS = 0.1
+RETIRE_AFTER_SECONDS = 2.0  # a long call may leave its process holding much memory, and a new one is cheap beside it
 
 
 class SandboxDied(Exception):
@@ -75,9 +76,11 @@ class Call:
 
     def run_in(self, kind: type[Sandbox]) -> bytes:
         sandbox, reusable = _take(kind), False
+        start = time.monotonic()
+        deadline = start + (self.timeout or math.inf)
         try:
             self._held.append(sandbox)
-            sandbox.deadline = deadline = time.monotonic() + (self.timeout or math.inf)
+            sandbox.deadline = deadline
             if self._interrupted:
                 raise SandboxDied
             output = sandbox.run(self)
@@ -90,21 +93,15 @@ class Call:
             raise self._ended_early(deadline) from None
         finally:
             sandbox.deadline = math.inf
-            if reusable and self._let_go():
+            if reusable and time.monotonic() < min(deadline, start + RETIRE_AFTER_SECONDS) and _pop(self._held):
                 _idle[kind].append(sandbox)
             else:
                 sandbox.killed.set()
 
     def interrupt(self) -> None:
         self._interrupted = True
-        if sandbox := self._let_go():
+        if sandbox := _pop(self._held):
             sandbox.killed.set()
-
-    def _let_go(self) -> Sandbox | None:
-        try:
-            return self._held.pop()
-        except IndexError:
-            return None
 
     def _ended_early(self, deadline: float) -> BlockError:
         if time.monotonic() >= deadline:
@@ -118,22 +115,28 @@ class Call:
 
 _idle: defaultdict[type[Sandbox], list[Sandbox]] = defaultdict(list)
 _started: WeakSet[Sandbox] = WeakSet()
+_inherited: list[Sandbox] = []  # the parent's, which would be stopped if a child freed them
 
 
 def _take(kind: type[Sandbox]) -> Sandbox:
-    while True:
-        try:
-            sandbox = _idle[kind].pop()
-        except IndexError:
-            return kind()  # type: ignore[call-arg]
-        if not sandbox.killed.is_set() and sandbox.is_alive():
+    while sandbox := _pop(_idle[kind]):
+        if sandbox.is_alive():
             return sandbox
         sandbox.killed.set()
+    return kind()  # type: ignore[call-arg]
+
+
+def _pop(sandboxes: list[Sandbox]) -> Sandbox | None:
+    try:
+        return sandboxes.pop()
+    except IndexError:
+        return None
 
 
 def _disown_after_fork() -> None:
     for sandbox in _started:
         sandbox.cut_tether()  # only this copy of the pipe, which would keep the parent's sandboxes alive after it
+    _inherited.extend(_started)
     _idle.clear()
 
 

@@ -1,9 +1,12 @@
 """Python runs in a Monty worker process, in a fresh session for each call."""
 
+import os
+import threading
 from typing import Any
 
 import pydantic_monty as monty
 
+from workflows.blocks.base import LOG_LIMIT
 from workflows.errors import BlockError
 from workflows.sandbox import limits, python_host
 from workflows.sandbox.process import Call, Sandbox, SandboxDied
@@ -14,7 +17,12 @@ LIMITS: monty.ResourceLimits = {"max_memory": limits.MEMORY_BYTES, "max_suspensi
 
 
 class PythonSandbox(Sandbox):
+    _first_started_in: int | None = None
+
     def __init__(self) -> None:
+        if PythonSandbox._first_started_in not in (None, os.getpid()):
+            raise RuntimeError("This process was forked from one that had run a Python lambda, so Monty would hang.")
+        PythonSandbox._first_started_in = os.getpid()
         self._pool = monty.Monty(min_processes=0, max_processes=1, max_checkouts_per_worker=None).__enter__()
         super().__init__(self._worker_pid() or 0)
 
@@ -33,31 +41,39 @@ class PythonSandbox(Sandbox):
         policy: monty.OSPolicy = {"sleep": "call_host"}
         if call.seed is not None:
             policy["random_start"] = {"seed": call.seed}
+        # Monty would swallow an exception that a signal handler raised inside a callback, so it is given none.
+        printed = monty.CollectString()
         try:
             with self._pool.checkout(limits=LIMITS, os_policy=policy, assert_message_annotations=False) as session:
-                output = session.feed_run(
-                    program.text,
-                    inputs={"__input": call.input},
-                    external_lookup=python_host.FUNCTIONS,
-                    print_callback=lambda _stream, text: call.log.write(text),
-                    os=self._answer_os_call,
-                )
+                inputs = {"__input": call.input, "__log_room": LOG_LIMIT}
+                state = session.feed_start(program.text, inputs=inputs, print_callback=printed)
+                while not isinstance(state, monty.MontyComplete):
+                    state = self._resume(state)
+                output = state.output
         except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
-            if self.killed.is_set():
-                raise SandboxDied from None
             raise _explain(error, program) from None
         except monty.MontyCrashedError:
             raise SandboxDied from None
+        finally:
+            call.log.write(printed.output)
         if output is None:
             raise limits.too_much("output")
         return output.encode()
 
-    def _answer_os_call(self, *, name: str, args: tuple[Any, ...], **_: Any) -> Any:
-        if not name.endswith("sleep"):
-            return monty.NOT_HANDLED
-        if self.killed.wait(args[0]):
-            raise SandboxDied
-        return None
+    def _resume(self, state: monty.FunctionSnapshot | monty.NameLookupSnapshot | monty.FutureSnapshot) -> Any:
+        if not isinstance(state, monty.FunctionSnapshot):
+            return state.resume_auto()
+        if state.is_os_function and state.function_name == "time.sleep":
+            if self.killed.wait(min(state.args[0], threading.TIMEOUT_MAX)):
+                raise SandboxDied
+            return state.resume({"return_value": None})
+        if (function := python_host.FUNCTIONS.get(state.function_name)) is None:
+            return state.resume_auto()  # refuses it
+        try:
+            answer = function(*state.args, **state.kwargs)
+        except Exception as error:
+            return state.resume({"exception": error})
+        return state.resume({"return_value": answer})
 
 
 def _explain(error: monty.MontyRuntimeError | monty.MontySyntaxError, program: Program) -> BlockError:

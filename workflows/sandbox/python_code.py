@@ -59,16 +59,17 @@ def parse(code: str) -> ast.FunctionDef:
         compile(ast.Module([function], []), "<lambda>", "exec")  # finds more faults than parsing does
     except SyntaxError as error:
         raise error_at(code, error.lineno, f"{type(error).__name__}: {error.msg}", param="code") from None
-    except ValueError as error:
-        raise BlockError(f"SyntaxError: {error}", param="code") from None
     except (RecursionError, MemoryError):
         raise BlockError(TOO_INTRICATE, param="code") from None
-    nodes = list(ast.walk(function))
-    own_names = set(filter(None, map(_name_bound_by, nodes)))
-    for node in nodes:
+    own_names = bound_names(function)
+    for node in ast.walk(function):
         if unsupported := _unsupported(node, own_names):
             raise error_at(code, getattr(node, "lineno", None), f"A lambda cannot {unsupported}", param="code")
     return function
+
+
+def bound_names(tree: ast.AST) -> set[str]:
+    return set(filter(None, map(_name_bound_by, ast.walk(tree))))
 
 
 def _unsupported(node: ast.AST, own_names: set[str]) -> str | None:
@@ -91,11 +92,22 @@ def _unsupported(node: ast.AST, own_names: set[str]) -> str | None:
             return r"hold half of a character (a surrogate). Write it whole, as in \U0001F600."
         case ast.GeneratorExp() if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
             return "use `:=` in a generator expression. Use a list comprehension or a loop."
-        case ast.ClassDef(body=body):
-            for name in filter(None, (_name_bound_by(part) for statement in body for part in ast.walk(statement))):
+        case ast.ExceptHandler(name=str(error)) if any(_reads_args(part, error) for part in ast.walk(node)):
+            return f"read `{error}.args`. Use str({error})."  # Monty keeps only an exception's text
+        case ast.ClassDef():
+            if any(isinstance(part, ast.FunctionDef) and part.decorator_list for part in node.body):
+                return "decorate a method, as with @property. Make it a plain method or function."
+            for name in sorted(bound_names(node)):
                 if name.startswith("__") and name not in SPECIAL_METHODS:
                     return f"define `{name}` in a class. Give it an ordinary name, and call it by that name."
     return None
+
+
+def _reads_args(node: ast.AST, name: str) -> bool:
+    match node:
+        case ast.Attribute(value=ast.Name(id=owner), attr="args"):
+            return owner == name
+    return False
 
 
 def _missing_module(names: list[str]) -> str | None:

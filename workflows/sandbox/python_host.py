@@ -3,7 +3,8 @@
 import builtins
 import importlib
 import re
-from datetime import datetime
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import Any
 
@@ -11,10 +12,11 @@ from workflows.sandbox import python_regex
 from workflows.sandbox.python_code import MODULES
 
 DATE_CHARACTERS = 200
+DATE_TYPES: dict[str, Any] = {"datetime": datetime, "date": date, "time": time}
 ALWAYS_GAPS = {"NotImplementedError", "ImportError", "ModuleNotFoundError"}
 LIMIT_ERRORS = {"MemoryError", "RecursionError"}
 _GAP_WORDS = re.compile(
-    r"(?i)monty|not yet supported|unknown encoding|keyword argument|\) takes |backtrack|^pow\(\) 2nd"
+    r"(?i)monty|not yet supported|unknown encoding|keyword argument|\) takes |backtrack|^pow\(\) 2nd|no such group"
 )
 _NO_ATTRIBUTE = re.compile(r"(?:module |type object )?'(?:[\w.]+\.)?(\w+)'(?: object)? has no attribute '(\w+)'")
 _NO_NAME = re.compile(r"name '(\w+)' is not defined")
@@ -42,15 +44,16 @@ def _owners() -> dict[str, Any]:
     return types | modules | both
 
 
-def strptime(text: str, format: str) -> datetime:
-    if len(text) + len(format) > DATE_CHARACTERS:
+def read_date(kind: str, text: str, format: str | None = None) -> datetime | date | time:
+    if len(text) + len(format or "") > DATE_CHARACTERS:
         raise ValueError(f"time data {text[:DATE_CHARACTERS]!r} is too long to be a date")
-    return datetime.strptime(text, format)
+    return DATE_TYPES[kind].fromisoformat(text) if format is None else datetime.strptime(text, format)
 
 
-FUNCTIONS = {
+FUNCTIONS: dict[str, Callable[..., Any]] = {
     "__host_is_gap": lambda kind, message: kind in LIMIT_ERRORS or is_gap(kind, message),
-    "__host_strptime": strptime,
+    "__host_read_date": read_date,
+    "__host_timedelta": timedelta,
     "__host_read_pattern": python_regex.read_pattern,
     "__host_spell_pattern": python_regex.spell_pattern,
     "__host_spell_template": python_regex.spell_template,

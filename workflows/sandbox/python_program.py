@@ -4,6 +4,7 @@ Each file in prelude/ is Python for Monty. It is added only where the code needs
 """
 
 import ast
+import builtins
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 from workflows.errors import BlockError
 from workflows.sandbox import limits
-from workflows.sandbox.python_code import TOO_INTRICATE, parse
+from workflows.sandbox.python_code import TOO_INTRICATE, bound_names, parse
 
 ENDING = f"""
 import json as __json
@@ -19,6 +20,10 @@ __text = __json.dumps(__lambda(__json.loads(__input)), ensure_ascii=False, separ
 __text if len(__text) <= {limits.DATA_BYTES} else None
 """
 READ_TO_THE_END = {"sum", "min", "max", "sorted", "list", "tuple", "set", "dict"}
+REPLACED_BUILTINS = {
+    "zip": "iterators", "enumerate": "iterators", "reversed": "iterators", "print": "print", "format": "formats",
+}  # fmt: skip
+EXCEPTIONS = {name for name in dir(builtins) if name.endswith(("Error", "Exception"))}
 CONTAINERS = {"str": str, "list": list, "dict": dict, "set": set}
 METHODS = {name for container in CONTAINERS.values() for name in dir(container)}
 
@@ -79,7 +84,9 @@ class _Rewriter(ast.NodeTransformer):
         self.preludes: set[str] = set()
 
     def rewrite(self, code: str) -> ast.AST:
-        return self.visit(parse(code))
+        function = parse(code)
+        self.eager = READ_TO_THE_END - bound_names(function)
+        return self.visit(function)
 
     def visit_Import(self, node: ast.Import) -> list[ast.stmt]:
         return [
@@ -99,8 +106,8 @@ class _Rewriter(ast.NodeTransformer):
         return _fill(f"{name} = __re{attribute}", node)
 
     def visit_Name(self, node: ast.Name) -> ast.Name:
-        if node.id in ("zip", "enumerate", "reversed"):
-            self.preludes.add("iterators")
+        if node.id in REPLACED_BUILTINS:
+            self.preludes.add(REPLACED_BUILTINS[node.id])
         return node
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.expr:
@@ -118,7 +125,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         match node:
-            case ast.Call(func=ast.Name(id=name), args=[ast.GeneratorExp() as items, *_]) if name in READ_TO_THE_END:
+            case ast.Call(func=ast.Name(id=name), args=[ast.GeneratorExp() as items, *_]) if name in self.eager:
                 node.args[0] = ast.copy_location(ast.ListComp(items.elt, items.generators), items)  # alike, and quicker
             case ast.Call(func=ast.Name(id="map" | "filter"), args=[function, *_]):
                 node.args[0] = _as_function(function)
@@ -127,13 +134,29 @@ class _Rewriter(ast.NodeTransformer):
                     template = f"__add_in_turn(OWNER, lambda owner, items: owner.{add}(items), ITEMS)"
                     self.preludes.add("iterators")
                     node = _fill(template, node, OWNER=owner, ITEMS=items)
-            case ast.Call(func=ast.Attribute(attr="strptime", value=owner)):
-                self.preludes.add("strptime")
-                node.func, node.args = _fill("__strptime", node), [owner, *node.args]
+            case ast.Call(func=ast.Attribute(attr="strptime" | "fromisoformat" as reader, value=owner)):
+                self.preludes.add("dates")
+                node.func, node.args = _fill(f"__{reader}", node), [owner, *node.args]
+            case ast.Call(func=ast.Attribute(attr="timedelta") | ast.Name(id="timedelta")):
+                self.preludes.add("dates")
+                node.func, node.args = _fill("__timedelta", node), [node.func, *node.args]
+            case ast.Call(func=ast.Attribute(attr="format", value=owner)):
+                self.preludes.add("formats")
+                node.func, node.args = _fill("__str_format", node), [owner, *node.args]
+            case ast.Call(func=ast.Attribute(attr="elements"), args=[]):
+                self.generic_visit(node)
+                return _fill("iter(ELEMENTS)", node, ELEMENTS=node)
         for keyword in node.keywords:
             if keyword.arg == "key":
                 keyword.value = _as_function(keyword.value)
         self.generic_visit(node)
+        return node
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.format_spec, ast.JoinedStr) and node.format_spec.values and node.conversion == -1:
+            self.preludes.add("formats")
+            node.value = _fill("__formattable(VALUE)", node, VALUE=node.value)
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
@@ -141,6 +164,16 @@ class _Rewriter(ast.NodeTransformer):
             extend = _fill("OWNER.extend(ITEMS)", node, OWNER=node.target, ITEMS=node.value)
             return ast.copy_location(ast.Expr(self.visit(extend)), node)
         self.generic_visit(node)
+        return node
+
+    def visit_Raise(self, node: ast.Raise) -> ast.Raise:
+        """Monty's exceptions take only one string."""
+        self.generic_visit(node)
+        match node.exc:
+            case ast.Call(func=ast.Name(id=kind), args=[first, *others]) as error if kind in EXCEPTIONS:
+                details = ast.copy_location(ast.Tuple(error.args, ast.Load()), error) if others else first
+                if not isinstance(details, ast.Starred):
+                    error.args = [_fill("'{}'.format(DETAILS)", error, DETAILS=details)]
         return node
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:

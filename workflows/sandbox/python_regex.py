@@ -1,7 +1,8 @@
 """Respells a regular expression so that Monty's engine finds what CPython's would.
 
-The two disagree on classes (\\w, \\s), case, `$`, flags and replacement templates. CPython parses the pattern here, and it
-is written out again with none of those left. No user's pattern is matched in this process, where it could not be stopped.
+The two disagree on classes (\\w, \\s), case, `$`, flags and replacement templates. CPython parses the pattern here,
+and it is written out again with none of those left. No user's pattern is matched in this process, where it could
+not be stopped.
 """
 
 import re
