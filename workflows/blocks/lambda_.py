@@ -5,7 +5,6 @@ from pydantic import Field, field_validator
 
 from workflows.blocks.base import CODE, BlockType, Columns, Context, Parameters
 from workflows.blocks.registry import register
-from workflows.errors import suggest
 from workflows.sandbox import exchange, limits
 from workflows.sandbox.process import Call, Sandbox
 from workflows.sandbox.python_code import outline
@@ -51,7 +50,7 @@ class Lambda(BlockType):
             raise error_at(code, *found.fault, param="code")
         for name, line in found.reads:
             if name not in inputs:
-                raise error_at(code, line, f"It has no input “{name}”. {_name_inputs(name, inputs)}", param="code")
+                raise error_at(code, line, _no_such_input(name, list(inputs)), param="code")
         return None if found.passes_on is None else inputs[found.passes_on]
 
     def run(self, context: Context) -> Value:
@@ -73,8 +72,9 @@ class Lambda(BlockType):
             call.interrupt()
 
 
-def _name_inputs(wanted: str, inputs: Mapping[str, Columns]) -> str:
-    return f"{suggest(wanted, inputs)} To read another block's output, connect that block to this one."
+def _no_such_input(wanted: str, names: list[str]) -> str:
+    listed = ", ".join(f"“{name}”" for name in names[:20]) + (", …" if len(names) > 20 else "")
+    return f"It has no input “{wanted}”. Read one that it has ({listed or 'none'}), or connect the block that gives it."
 
 
 def _sandbox_for(language: str) -> type[Sandbox]:

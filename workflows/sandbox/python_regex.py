@@ -13,7 +13,7 @@ from typing import Any
 
 PATTERN_CHARACTERS = 50_000
 SPELLED_CHARACTERS = 1_000_000
-CLASSES = 200  # each costs a pass over all of Unicode
+CLASS_PARTS = 300  # in classes that must be tried on all of Unicode
 FLAGS = re.IGNORECASE | re.MULTILINE | re.DOTALL | re.UNICODE | re.VERBOSE | re.ASCII
 SURROGATES = range(0xD800, 0xE000)
 REPEAT_SUFFIXES = {"MAX_REPEAT": "", "MIN_REPEAT": "?", "POSSESSIVE_REPEAT": "+"}
@@ -57,7 +57,7 @@ class _Speller:
     def __init__(self, names: dict[str, int], ascii_text: bool) -> None:
         self.names = {number: f"?P<{name}>" for name, number in names.items()}
         self.ascii_text = ascii_text
-        self.classes: set[tuple[Any, ...]] = set()
+        self.class_parts: dict[tuple[Any, ...], int] = {}
         self.spelled = 0
 
     def sequence(self, items: Any, flags: int) -> str:
@@ -69,6 +69,8 @@ class _Speller:
                 return _escape(value)
             case "ANY":
                 return "(?s:.)" if flags & re.DOTALL else "."
+            case "IN" if not flags & re.IGNORECASE and (listed := _spell_listed(value)):
+                return listed
             case "LITERAL" | "NOT_LITERAL" | "IN":
                 return self.characters(operation, tuple(value) if isinstance(value, list) else value, flags)
             case "AT":
@@ -117,13 +119,26 @@ class _Speller:
 
     def characters(self, operation: Any, value: Any, flags: int) -> str:
         key = (operation, value, flags, self.ascii_text)
-        if not self.ascii_text:
-            self.classes.add(key)
-        if len(self.classes) > CLASSES or self.spelled > SPELLED_CHARACTERS:
+        self.class_parts[key] = len(value) if isinstance(value, tuple) else 1
+        if sum(self.class_parts.values()) > CLASS_PARTS or self.spelled > SPELLED_CHARACTERS:
             raise NotImplementedError("The pattern is too intricate for a lambda. Split it into several.")
         spelling = _spell_class(*key)
         self.spelled += len(spelling)
         return spelling
+
+
+def _spell_listed(parts: list[tuple[Any, Any]]) -> str | None:
+    """A class that only lists characters and ranges means the same to both engines."""
+    spelling = []
+    for operation, value in parts:
+        if operation.name == "NEGATE":
+            spelling.append("^")
+            continue
+        first, last = value if operation.name == "RANGE" else (value, value)
+        if operation.name == "CATEGORY" or first in SURROGATES or last in SURROGATES:
+            return None
+        spelling.append(f"{_escape(first)}-{_escape(last)}")
+    return f"[{''.join(spelling)}]"
 
 
 @lru_cache(maxsize=1024)
