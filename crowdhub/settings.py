@@ -58,6 +58,9 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000  # a page of 100 items, each with 200 questions
+DATA_UPLOAD_MAX_MEMORY_SIZE = 25_000_000  # a workflow at its size limit
+
 ROOT_URLCONF = "crowdhub.urls"
 
 TEMPLATES = [
@@ -113,6 +116,8 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "workflows.web.api.Pages",
+    "EXCEPTION_HANDLER": "workflows.web.api.handle_exception",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
 }
 

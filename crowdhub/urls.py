@@ -1,4 +1,11 @@
 from django.contrib import admin
 from django.urls import include, path
 
-urlpatterns = [path("", include("crowdhub.accounts.urls")), path("admin/", admin.site.urls)]
+from crowdhub.health import healthz
+
+urlpatterns = [
+    path("", include("crowdhub.accounts.urls")),
+    path("", include("runs.crowd.urls")),
+    path("admin/", admin.site.urls),
+    path("healthz", healthz),
+]

@@ -107,7 +107,7 @@ def _encode(data: Any, first_row: int = 0) -> bytes:
     # orjson writes NaN and infinity as null. Reading back is the quick way to tell those from None.
     if b"null" in text and orjson.loads(text) != data and (fault := _fault(data, first_row)):
         raise BlockError(fault)
-    return text
+    return bytes(memoryview(text))  # without the spare capacity of orjson's buffer
 
 
 def _fault(data: Any, first_row: int) -> str | None:

@@ -91,6 +91,7 @@ class BlockType:
     pure: ClassVar[bool] = True  # no effect outside its output: the engine may cache it, and commit it with others
     cache_by_default: ClassVar[bool] = False
     default_timeout: ClassVar[float | None] = None
+    counters: ClassVar[tuple[str, ...]] = ()  # the numbers in a step's progress that the run's report repeats
 
     class Params(Parameters):
         pass
@@ -105,6 +106,9 @@ class BlockType:
     def check(self, inputs: Mapping[str, Columns]) -> Columns:
         """Before anything runs: raise BlockError for what is sure to fail, and give the output's columns if known."""
         return None
+
+    def check_recording(self, recording: Value) -> None:
+        """Before a replay: raise BlockError if the recorded answers do not fit this block."""
 
     def run(self, context: Context) -> Any:
         """Give the output (JSON data or a Value), `Ports` of outputs, or `Wait`. Raise BlockError to fail."""
@@ -125,4 +129,7 @@ def merge_columns(tables: Iterable[Columns]) -> Columns:
 
 def require_column(name: str, columns: Columns, *, param: str) -> None:
     if columns is not None and name not in columns:
-        raise BlockError(f"Its input has no column “{name}”. {suggest(name, columns)}", param=param)
+        remedy = (
+            suggest(name, columns) if columns else "It is empty: add items to the project, or give the run its own."
+        )
+        raise BlockError(f"Its input has no column “{name}”. {remedy}", param=param)

@@ -1,0 +1,3 @@
+from crowdhub.cli import main
+
+main()

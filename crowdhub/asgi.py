@@ -1,0 +1,28 @@
+import os
+
+from a2wsgi import WSGIMiddleware
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crowdhub.settings")
+pages = get_wsgi_application()
+
+from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
+from channels.security.websocket import AllowedHostsOriginValidator, WebsocketDenier  # noqa: E402
+from channels.sessions import SessionMiddlewareStack  # noqa: E402
+from django.urls import path, re_path  # noqa: E402
+
+from runs.live.consumers import RunConsumer, RunListConsumer  # noqa: E402
+
+sockets = [
+    path("ws/runs/", RunListConsumer.as_asgi()),
+    path("ws/runs/<int:run_id>/", RunConsumer.as_asgi()),
+    re_path("", WebsocketDenier.as_asgi()),
+]
+
+application = ProtocolTypeRouter(
+    {
+        # A few threads that keep their connections; Django's ASGI handler starts a thread for every request.
+        "http": WSGIMiddleware(pages, workers=12),  # type: ignore[arg-type]
+        "websocket": AllowedHostsOriginValidator(SessionMiddlewareStack(URLRouter(sockets))),
+    }
+)

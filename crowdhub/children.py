@@ -1,0 +1,96 @@
+"""The processes that the supervisor forks: the web server and the django-q cluster."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import threading
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from django.db import connections
+from django_q.brokers import get_broker
+from django_q.cluster import Sentinel
+from django_q.conf import Conf
+from django_q.signals import post_spawn
+
+from runs.engine.tasks import post
+
+FORK = multiprocessing.get_context("fork")
+
+
+class Child:
+    """A forked process in a group of its own, all of which ends when the supervisor does, even by kill -9."""
+
+    _lifeline: tuple[int, int] | None = None  # a pipe whose writing end only the supervisor holds
+
+    def __init__(self, body: Callable[[], None]) -> None:
+        self._body = body
+        Child._lifeline = Child._lifeline or os.pipe()
+        self.start()
+
+    def start(self) -> None:
+        connections.close_all()  # an SQLite connection must not cross a fork
+        self._process = FORK.Process(target=self._enter)
+        self._process.start()
+
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
+
+    def stop(self, *, grace: float = 0) -> None:
+        if grace:
+            self._process.terminate()
+            self._process.join(grace)
+        self._process.kill()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid or 0, signal.SIGKILL)
+        self._process.join()
+
+    def _enter(self) -> None:
+        assert self._lifeline
+        os.setsid()
+        os.close(self._lifeline[1])
+        os.dup2(2, 1)  # standard output is the command's own
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        self._body()
+
+    @classmethod
+    def end_with_supervisor(cls, **_: Any) -> None:
+        def wait() -> None:
+            assert cls._lifeline
+            os.read(cls._lifeline[0], 1)
+            os.killpg(0, signal.SIGKILL)
+
+        threading.Thread(target=wait, daemon=True).start()
+
+
+def serve_pages(listener: socket.socket) -> None:
+    import uvicorn
+
+    from crowdhub.asgi import application
+
+    Child.end_with_supervisor()
+    config = uvicorn.Config(
+        application, lifespan="off", log_config=None, access_log=False, ws_max_size=4096, timeout_graceful_shutdown=2
+    )
+    uvicorn.Server(config).run(sockets=[listener])
+
+
+def run_workers(count: int, listener: socket.socket | None) -> None:
+    if listener:
+        listener.close()
+    Conf.WORKERS = count
+    post_spawn.connect(Child.end_with_supervisor)
+    CarefulSentinel(FORK.Event(), FORK.Event(), uuid.uuid4(), get_broker(post.queue))
+
+
+class CarefulSentinel(Sentinel):
+    def reincarnate(self, process: Any) -> None:
+        # A process that died between tasks may have held a lock of django-q's queues, which would stall the rest.
+        was_busy = process in self.pool and process.timer.value > 0
+        if not was_busy:
+            os._exit(1)  # the supervisor starts a whole new cluster
+        super().reincarnate(process)

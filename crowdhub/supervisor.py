@@ -1,0 +1,95 @@
+"""Keeps a django-q cluster, and perhaps a web server, alive, and sweeps once a second."""
+
+import gc
+import logging
+import os
+import socket
+import time
+from functools import partial
+from typing import Self
+
+from django.db import DatabaseError, connection, transaction
+from django_q.brokers import get_broker
+
+from crowdhub.children import Child, run_workers, serve_pages
+from runs.engine import store, sweeper
+from runs.engine.clusters import is_alive
+from runs.engine.tasks import post
+from runs.models import Cluster
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 1
+STALL_SECONDS = 8
+
+
+def default_workers() -> int:
+    return min(max(os.cpu_count() or 1, 4), 8)
+
+
+class Supervisor:
+    def __init__(
+        self, *, workers: int, listener: socket.socket | None = None, url: str = "", only_run: int | None = None
+    ) -> None:
+        self._listener = listener
+        self._record = Cluster(host=socket.gethostname(), pid=os.getpid(), workers=workers, url=url, only_run=only_run)
+        self._swept_at = self._moving_at = time.monotonic()
+        self._longest_waiting: object = None
+
+    def __enter__(self) -> Self:
+        with transaction.atomic():
+            self._record.save()
+            sweeper.requeue_lost_steps()
+            Cluster.objects.filter(pk__in=[each.pk for each in Cluster.objects.all() if not is_alive(each)]).delete()
+        post.cluster_id, post.only_run = self._record.pk, self._record.only_run
+        gc.freeze()  # or the children's collections would copy every page that they share with us
+        self._workers = Child(partial(run_workers, self._record.workers, self._listener))
+        self._web = Child(partial(serve_pages, self._listener)) if self._listener else None
+        sweeper.sweep()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._web:
+            self._web.stop(grace=3)
+        self._stop_workers()
+        if post.only_run is not None:
+            get_broker(post.queue).purge_queue()
+        self._record.delete()
+
+    def tick(self) -> None:
+        """Call this at least once a second."""
+        try:
+            if self._web and not self._web.is_alive():
+                logger.warning("The web server died; starting another.")
+                self._web.start()
+            if not self._workers.is_alive():
+                self._restart_workers("died")
+            if time.monotonic() - self._swept_at >= SWEEP_SECONDS:
+                self._swept_at = time.monotonic()
+                with transaction.atomic():
+                    self._record.save()
+                sweeper.sweep()
+                if self._is_stalled():
+                    self._restart_workers("stalled")
+        except DatabaseError:
+            logger.exception("The sweep failed; trying again in a second.")
+            connection.close()
+
+    def _is_stalled(self) -> bool:
+        """Whether the same work has stood ready for long, though a worker is free."""
+        waiting = store.longest_waiting_run(only=post.only_run)
+        if waiting is None or waiting != self._longest_waiting or sweeper.busy_workers() >= self._record.workers:
+            self._longest_waiting, self._moving_at = waiting, time.monotonic()
+        return time.monotonic() - self._moving_at > STALL_SECONDS
+
+    def _restart_workers(self, reason: str) -> None:
+        logger.warning("The workers %s; starting others.", reason)
+        self._stop_workers()
+        self._workers.start()
+        self._moving_at = time.monotonic()
+        sweeper.sweep()
+
+    def _stop_workers(self) -> None:
+        # Killing is safe, since a step's outcome is either committed whole or not at all.
+        self._workers.stop()
+        sweeper.requeue_lost_steps(own_workers_were_stopped=True)

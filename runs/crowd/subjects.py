@@ -1,0 +1,74 @@
+"""How a `do` block's input rows become items with ids, and answers become rows again."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from runs.crowd.params import DoParams
+from workflows.values import Row, as_text, digest
+
+
+@dataclass(slots=True)
+class Subject:
+    item: str  # unique within the input
+    key: str  # of its unit: the same in any run that shows the same item in the same way
+    shown: dict[str, str]
+    row: Row
+
+
+class Subjects:
+    """Reads the input afresh for each pass, so that it is never all in memory."""
+
+    def __init__(self, rows: Callable[[], Iterator[Row]], columns: Sequence[str], params: DoParams) -> None:
+        self._rows, self._shown = rows, params.shown_columns
+        self._counts = Counter(_given_id(row) or _content_id(row) for row in rows())
+        self._shares_ids = self._counts.total() > len(self._counts) and not {"item", "id"}.isdisjoint(columns)
+        overwritten = [name for name in params.added_columns if name in columns and name != "item"]
+        self._moved = {name: free_name(name, columns) for name in overwritten}
+        self._source_item = free_name("item", columns)
+
+    def __len__(self) -> int:
+        return self._counts.total()
+
+    def __iter__(self) -> Iterator[Subject]:
+        repeats: Counter[str] = Counter()
+        twins: Counter[bytes] = Counter()
+        for row in self._rows():
+            given = _given_id(row)
+            item = given or _content_id(row)
+            shown = {column: as_text(row.get(column)) for column in self._shown}
+            identity, twin = orjson.dumps([given, shown], option=orjson.OPT_SORT_KEYS), 1
+            if not given or self._counts[item] > 1:
+                twin = twins[identity] = twins[identity] + 1
+            if self._counts[item] > 1:
+                item = self._own_id(item, repeats)
+            yield Subject(item, digest(b"%b %d" % (identity, twin)), shown, row)
+
+    def carried(self, subject: Subject) -> Row:
+        """The item's columns in an answer's row. A value that the answer would overwrite moves aside."""
+        row = {self._moved.get(name, name): value for name, value in subject.row.items()}
+        if self._shares_ids:
+            row[self._source_item] = _given_id(subject.row)
+        row["item"] = subject.item
+        return row
+
+    def _own_id(self, shared: str, repeats: Counter[str]) -> str:
+        while True:
+            repeats[shared] += 1
+            if (item := f"{shared}#{repeats[shared]}") not in self._counts:
+                return item
+
+
+def free_name(name: str, columns: Sequence[str]) -> str:
+    name = f"source_{name}"
+    return free_name(name, columns) if name in columns else name
+
+
+def _given_id(row: Row) -> str:
+    return as_text(row.get("item")) or as_text(row.get("id"))
+
+
+def _content_id(row: Row) -> str:
+    return digest(orjson.dumps(row, option=orjson.OPT_SORT_KEYS))[:16]

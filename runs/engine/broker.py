@@ -1,0 +1,30 @@
+"""django-q's ORM broker, woken by commits instead of a poll every 0.2 s.
+
+A message is deleted as it is taken, with no acknowledgement: it only says "there is work", and the sweeper says that
+again for as long as it is true.
+"""
+
+import time
+
+from django.db import transaction
+from django_q.brokers.orm import ORM
+
+from runs.engine.changes import POLL_SECONDS, CommitWatch
+from runs.sql import query
+
+PATIENCE_SECONDS = 0.5  # before the pusher gets a chance to see that it should stop
+
+
+class Broker(ORM):
+    def dequeue(self) -> list[tuple[None, str]]:
+        watch, give_up_at = CommitWatch(), time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < give_up_at:
+            if watch.changed() and self.queue_size():
+                with transaction.atomic():
+                    taken = query("DELETE FROM django_q_ormq WHERE key = %s RETURNING payload", self.list_key)
+                return [(None, payload) for (payload,) in taken]
+            time.sleep(POLL_SECONDS)
+        return []
+
+    def queue_size(self) -> int:
+        return int(query("SELECT COUNT(*) FROM django_q_ormq WHERE key = %s", self.list_key)[0][0])

@@ -1,0 +1,204 @@
+"""One worker's spell of work on one run.
+
+The worker claims ready steps, runs them with no transaction open, then commits their outcomes and its next claims
+together. Quick steps with no outside effect share a commit. A watcher thread looks after any step that proves slow:
+it commits what is done, gives back the rest, renews the lease, and stops the step on a cancel or timeout.
+"""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.db import connection
+
+from runs.engine import store
+from runs.engine.execution import Executor
+from runs.engine.machine import port_output, timed_out
+from runs.engine.states import Claim, Outcome, State
+from runs.models import Run
+
+logger = logging.getLogger(__name__)
+
+BATCH_SECONDS = 0.01  # of work between two commits
+BATCH_STEPS = 100
+SLICE_SECONDS = 0.25  # after which other runs with ready steps get their turn
+CHECK_SECONDS = 0.1
+RENEW_SECONDS = 2
+OWN_TIMEOUT_SECONDS = 0.5  # for a block to report its own timeout, with the line that it had reached
+STUCK_SECONDS = 5
+
+
+class Interrupted(BaseException):
+    """Not an Exception, so that a block's own error handling cannot swallow it."""
+
+
+@dataclass(slots=True)
+class UnderWay:
+    outcome: Outcome
+    began: float  # monotonic, like the two below
+    renewed: float | None = None
+    stopped: float | None = None
+    in_block: bool = False
+
+
+class Shift:
+    def __init__(self, run: Run, *, worker: str, call_others: Callable[[int], None], only_run: int | None) -> None:
+        self._run_id, self._worker, self._call_others, self._only_run = run.pk, worker, call_others, only_run
+        self._plan = store.load_plan(run.graph_id)
+        self._executor = Executor(run, self._plan)
+        self._lock = threading.Lock()  # over the three below
+        self._held: deque[Claim] = deque()
+        self._current: UnderWay | None = None
+        self._done: list[Outcome] = []
+        self._over = threading.Event()
+        self._committed_at = self._slice_began = time.monotonic()
+        self._called_at = 0.0
+
+    def work(self) -> None:
+        """Call this on the main thread, which is the one that signals interrupt."""
+        signal.signal(signal.SIGUSR1, self._raise_if_stopped)
+        watcher = threading.Thread(target=self._watch, daemon=True)
+        watcher.start()
+        try:
+            self._commit(claims=1)
+            while current := self._begin_next():
+                self._attempt(current)
+                self._put_by(current.outcome)
+        finally:
+            self._over.set()
+            watcher.join()
+            signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+
+    def _begin_next(self) -> UnderWay | None:
+        with self._lock:
+            if self._held:
+                self._current = UnderWay(Outcome(self._held.popleft(), time.time()), time.monotonic())
+            return self._current
+
+    def _attempt(self, current: UnderWay) -> None:
+        try:
+            try:
+                current.in_block = True
+                self._executor.execute(current.outcome)
+            finally:
+                current.in_block = False
+        except Interrupted:
+            connection.close()  # it may have been left in the middle of a transaction
+        current.outcome.ended_at = time.time()
+        if current.stopped:
+            self._mark_timed_out(current.outcome)
+
+    def _mark_timed_out(self, outcome: Outcome) -> None:
+        # The other reason to stop a step is a lost claim, and then the outcome is rejected whatever it says.
+        outcome.state, outcome.error = State.FAILED, timed_out(self._plan.nodes[outcome.claim.number].timeout or 0)
+
+    def _raise_if_stopped(self, *_: object) -> None:
+        if (current := self._current) and current.stopped and current.in_block:
+            current.in_block = False
+            raise Interrupted
+
+    def _put_by(self, outcome: Outcome) -> None:
+        with self._lock:
+            assert self._current
+            quick = self._current.renewed is None
+            self._current = None
+            self._done.append(outcome)
+            spent = time.monotonic() - self._committed_at
+            if quick and spent < BATCH_SECONDS:
+                self._follow(outcome)
+                if self._held:
+                    return
+            fitting = int(len(self._done) * BATCH_SECONDS / spent) if quick else 1
+            self._commit(claims=0 if self._others_are_due() else max(1, min(fitting, BATCH_STEPS)))
+
+    def _follow(self, outcome: Outcome) -> None:
+        node = self._plan.nodes[outcome.claim.number]
+        follower = self._plan.follower(node)
+        if follower is None or outcome.claim.alone or outcome.state != State.FINISHED:
+            return
+        if any(port_output(outcome.outputs, port) for port in node.children[follower.number]):
+            self._held.append(Claim(follower.number, fence=None))
+
+    def _others_are_due(self) -> bool:
+        if time.monotonic() - self._slice_began < SLICE_SECONDS:
+            return False
+        self._slice_began = time.monotonic()
+        return store.longest_waiting_run(only=self._only_run, other_than=self._run_id) is not None
+
+    def _commit(self, *, claims: int) -> None:
+        with store.changing(self._run_id) as (machine, steps):
+            numbers = [outcome.claim.number for outcome in self._done]
+            children = [child for number in numbers for child in self._plan.nodes[number].children]
+            steps.load([*numbers, *children, *(claim.number for claim in self._held)])
+            for outcome in self._done:
+                machine.settle(outcome, self._worker)
+            for claim in self._held:
+                machine.give_back(claim)
+            self._held.clear()
+            if self._current and machine.confirm(self._current.outcome.claim, self._worker):
+                machine.renew(self._current.outcome.claim)
+            for number in steps.ready(claims):
+                if self._held and (self._held[0].alone or machine.runs_alone(number)):
+                    break
+                self._held.append(machine.claim(number, self._worker))
+        self._executor.trim(machine.finished, self._done)
+        self._done.clear()
+        left = machine.run.counts[State.READY]
+        if left and (claims <= 1 or time.monotonic() - self._called_at > CHECK_SECONDS):
+            self._called_at = time.monotonic()
+            self._call_others(left)
+        self._committed_at = time.monotonic()
+
+    def _watch(self) -> None:
+        pause = BATCH_SECONDS
+        while not self._over.wait(pause):
+            with self._lock:
+                current = self._current
+                try:
+                    if current and time.monotonic() - current.began > BATCH_SECONDS:
+                        self._look_after(current)
+                except store.RunIsGone:
+                    self._stop(current)
+                except Exception:
+                    # What was not committed is still held, so the next look tries again.
+                    logger.exception("Could not renew a lease in run %s", self._run_id)
+            long_running = current and time.monotonic() - current.began > 1
+            pause = CHECK_SECONDS if long_running else BATCH_SECONDS
+        connection.close()
+
+    def _look_after(self, current: UnderWay) -> None:
+        now, claim = time.monotonic(), current.outcome.claim
+        if current.renewed is None and not (self._done or self._held):
+            current.renewed = now
+        if current.renewed is None or now - current.renewed > RENEW_SECONDS:
+            self._commit(claims=0)
+            current.renewed = now
+        timeout = self._plan.nodes[claim.number].timeout
+        if current.stopped and now - current.stopped > STUCK_SECONDS:
+            self._abandon_process(current)
+        overdue = timeout and now - current.began > timeout + OWN_TIMEOUT_SECONDS
+        if overdue or (
+            now - current.began > CHECK_SECONDS and not store.holds(self._run_id, claim.number, claim.fence)
+        ):
+            self._stop(current)
+
+    def _stop(self, current: UnderWay | None) -> None:
+        if current and current.in_block:
+            current.stopped = current.stopped or time.monotonic()
+            if block := self._executor.block:
+                block.interrupt()
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
+
+    def _abandon_process(self, current: UnderWay) -> None:
+        """The block is stuck in native code, where no signal reaches it. django-q starts another worker."""
+        self._mark_timed_out(current.outcome)
+        self._done.append(current.outcome)
+        try:
+            self._commit(claims=0)
+        finally:
+            os._exit(1)

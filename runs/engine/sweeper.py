@@ -1,0 +1,54 @@
+"""What no worker can do for itself: requeue work whose process is gone, and ring timers."""
+
+import socket
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+from runs.engine import store
+from runs.engine.clusters import process_is_alive
+from runs.engine.states import State
+from runs.engine.tasks import call_workers, post
+from runs.models import Cluster
+
+
+def sweep() -> None:
+    requeue_lost_steps()
+    ring_timers()
+    if store.longest_waiting_run(only=post.only_run):
+        call_workers()
+
+
+def requeue_lost_steps(*, own_workers_were_stopped: bool = False) -> None:
+    """A step is blamed only where its worker alone died or fell silent, not where the whole server went."""
+    running = store.running_steps()
+    if not running:
+        return
+    hosts = dict(Cluster.objects.values_list("pk", "host"))
+    for run_id, number, fence, worker, lease_end in running:
+        cluster_id, pid = map(int, worker.split(":"))
+        own = cluster_id == post.cluster_id
+        died = (own or hosts.get(cluster_id) == socket.gethostname()) and not process_is_alive(pid)
+        stopped = own and own_workers_were_stopped
+        if not (died or stopped or lease_end < time.time()):
+            continue
+        with suppress(store.RunIsGone), store.changing(run_id) as (machine, steps):
+            step = steps[number]
+            if (step.state, step.fence, step.due_at) == (State.RUNNING, fence, lease_end):
+                machine.lose(number, blamed=own and not stopped)
+
+
+def ring_timers() -> None:
+    due = defaultdict(list)
+    for run_id, number in store.due_steps(time.time()):
+        due[run_id].append(number)
+    for run_id, numbers in due.items():
+        with suppress(store.RunIsGone), store.changing(run_id) as (machine, steps):
+            steps.load(numbers)
+            for step in [steps[number] for number in numbers]:
+                if step.state == State.WAITING and step.due_at is not None and step.due_at <= machine.now:
+                    machine.ring(step.number)
+
+
+def busy_workers() -> int:
+    return len({worker for *_, worker, _ in store.running_steps() if worker.startswith(f"{post.cluster_id}:")})

@@ -1,0 +1,131 @@
+"""Sockets. Each message is a JSON list, which is empty for a heartbeat."""
+
+import time
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+from urllib.parse import parse_qs
+
+import orjson
+from channels.auth import get_user
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+
+from runs.live.tail import ALL_RUNS, events_after, group_of, latest_event_id, tail
+from runs.models import Run
+from runs.reports import snapshot
+from workflows.models import Project
+
+FORBIDDEN = 4403
+RECHECK_SECONDS = 2
+MOST_REPLAYED = 200  # events; further behind, a snapshot is smaller
+
+
+class Watcher(AsyncWebsocketConsumer):
+    """Sends only while its user is signed in and a member."""
+
+    watching: int | None = None
+    projects: frozenset[int] = frozenset()
+    _checked_at = float("-inf")
+
+    async def start_watching(self, run_id: int) -> None:
+        if not await self.is_allowed():
+            await self.accept()  # a browser learns the reason only from an accepted socket
+            return await self.close(FORBIDDEN)
+        # Joined before catching up, so that nothing falls between the two.
+        await self.channel_layer.group_add(group_of(run_id), self.channel_name)
+        await self.accept()
+        after = await self.catch_up()
+        self.watching = run_id
+        return tail.watch(run_id, after)
+
+    async def disconnect(self, code: int) -> None:
+        if self.watching is not None:
+            tail.leave(self.watching)
+            await self.channel_layer.group_discard(group_of(self.watching), self.channel_name)
+
+    async def news(self, message: dict[str, Any]) -> None:
+        if not await self.is_allowed():
+            await self.close(FORBIDDEN)
+        elif message["news"]:
+            await self.forward(message["news"])
+        else:
+            await self.send("[]")
+            # Channels forgets a group's members after a day.
+            await self.channel_layer.group_add(group_of(self.watching or ALL_RUNS), self.channel_name)
+
+    async def is_allowed(self) -> bool:
+        if time.monotonic() - self._checked_at > RECHECK_SECONDS:
+            self._checked_at = time.monotonic()
+            session = import_module(settings.SESSION_ENGINE).SessionStore(self.scope["session"].session_key)
+            self._allowed = await database_sync_to_async(self.admits)(await get_user({"session": session}))
+        return bool(self._allowed)
+
+    def admits(self, user: Any) -> bool:
+        raise NotImplementedError
+
+    async def catch_up(self) -> int:
+        raise NotImplementedError
+
+    async def forward(self, news: list[Any]) -> None:
+        raise NotImplementedError
+
+
+class RunConsumer(Watcher):
+    """`/ws/runs/ID/?after=N` sends the run's events after number N, in order, or a snapshot in their place."""
+
+    async def connect(self) -> None:
+        self.run_id = self.scope["url_route"]["kwargs"]["run_id"]
+        self.last = -1
+        with suppress(KeyError, ValueError):
+            self.last = int(parse_qs(self.scope["query_string"].decode())["after"][0])
+        await self.start_watching(self.run_id)
+
+    def admits(self, user: Any) -> bool:
+        return Run.objects.filter(pk=self.run_id, project__in=Project.objects.visible_to(user)).exists()
+
+    async def catch_up(self) -> int:
+        await self._send_events(await database_sync_to_async(self._missed)())
+        return self.last
+
+    async def forward(self, news: list[Any]) -> None:
+        events = [event for event in news if event[0] > self.last]
+        if events and events[0][0] != self.last + 1:
+            await self.catch_up()
+        elif events:
+            await self._send_events(events)
+
+    def _missed(self) -> list[tuple[int, str]]:
+        latest = Run.objects.values_list("last_event", flat=True).get(pk=self.run_id)
+        if self.last >= 0 and 0 <= latest - self.last <= MOST_REPLAYED:
+            return events_after(self.run_id, self.last)
+        whole = snapshot(self.run_id)
+        return [(whole["number"], orjson.dumps(whole).decode())]
+
+    async def _send_events(self, events: list[tuple[int, str]]) -> None:
+        self.last = events[-1][0] if events else self.last
+        await self.send(f"[{','.join(data for _, data in events)}]")
+
+
+class RunListConsumer(Watcher):
+    """`/ws/runs/` sends the summary of each run that changes in the user's projects, after a first, empty message."""
+
+    async def connect(self) -> None:
+        await self.start_watching(ALL_RUNS)
+
+    def admits(self, user: Any) -> bool:
+        self.projects = frozenset(Project.objects.visible_to(user).values_list("pk", flat=True))
+        return bool(user.is_active)
+
+    async def catch_up(self) -> int:
+        after: int = await database_sync_to_async(latest_event_id)()
+        await self.send("[]")
+        return after
+
+    async def forward(self, news: list[Any]) -> None:
+        if any(run["project"] not in self.projects for run in news):
+            self._checked_at = float("-inf")  # the project may be new
+            await self.is_allowed()
+        if runs := [run for run in news if run["project"] in self.projects]:
+            await self.send(orjson.dumps(runs).decode())

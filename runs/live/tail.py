@@ -1,0 +1,115 @@
+"""Workers append events in other processes. One thread in each web process reads them and feeds Channels groups."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import Counter
+from typing import Any
+
+from channels.layers import get_channel_layer
+from django.db import connection
+
+from runs.engine.changes import POLL_SECONDS, CommitWatch
+from runs.models import Run
+from runs.reports import summary
+from runs.sql import query, query_in
+
+logger = logging.getLogger(__name__)
+
+ALL_RUNS = 0  # watch this for the runs' summaries
+SUMMARY_SECONDS = 0.2
+HEARTBEAT_SECONDS = 15  # lets a browser tell a quiet run from a dead connection
+
+
+def group_of(run_id: int) -> str:
+    return f"run.{run_id}"
+
+
+def events_after(run_id: int, number: int, limit: int = 1000) -> list[tuple[int, str]]:
+    sql = "SELECT number, data FROM runs_event WHERE run_id = %s AND number > %s ORDER BY number LIMIT %s"
+    return query(sql, run_id, number, limit)
+
+
+def latest_event_id() -> int:
+    return int(query("SELECT COALESCE(MAX(id), 0) FROM runs_event")[0][0])
+
+
+class Tail:
+    """Runs only while somebody watches."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._watchers: Counter[int] = Counter()
+        self._sent: dict[int, int] = {}  # for each run, the last event's number; for ALL_RUNS, its id
+        self._behind = False
+        self._running = False
+
+    def watch(self, run_id: int, after: int) -> None:
+        with self._lock:
+            self._watchers[run_id] += 1
+            self._sent.setdefault(run_id, after)
+            self._behind, self._loop = True, asyncio.get_running_loop()
+            if not self._running:
+                self._running = True
+                threading.Thread(target=self._follow, daemon=True).start()
+
+    def leave(self, run_id: int) -> None:
+        with self._lock:
+            self._watchers[run_id] -= 1
+            if not self._watchers[run_id]:
+                del self._watchers[run_id], self._sent[run_id]
+
+    def _follow(self) -> None:
+        commits, summaries_due = CommitWatch(), False
+        summarised_at = beaten_at = time.monotonic()
+        while True:
+            with self._lock:
+                sent, behind, self._behind = dict(self._sent), self._behind, False
+                if not sent:
+                    self._running = False
+                    break
+            try:
+                now = time.monotonic()
+                if commits.changed() or behind:
+                    self._send_events(sent)
+                    summaries_due = True
+                if summaries_due and ALL_RUNS in sent and now - summarised_at > SUMMARY_SECONDS:
+                    self._send_summaries(sent[ALL_RUNS])
+                    summaries_due, summarised_at = False, now
+                if now - beaten_at > HEARTBEAT_SECONDS:
+                    beaten_at = now
+                    for run_id in sent:
+                        self._send(run_id, [])
+            except Exception:
+                logger.exception("Could not read run events")
+                connection.close()
+                time.sleep(1)
+            time.sleep(POLL_SECONDS)
+        connection.close()
+
+    def _send_events(self, sent: dict[int, int]) -> None:
+        for run_id, last in list(query_in("SELECT id, last_event FROM runs_run WHERE id IN ({})", among=sent)):
+            if last > sent[run_id] and (events := events_after(run_id, sent[run_id], limit=last - sent[run_id])):
+                self._send(run_id, events, up_to=events[-1][0])
+
+    def _send_summaries(self, after: int) -> None:
+        latest = latest_event_id()
+        changed = {
+            run_id for (run_id,) in query("SELECT run_id FROM runs_event WHERE id > %s AND id <= %s", after, latest)
+        }
+        runs = [
+            {"id": run.pk, "project": run.project_id, **summary(run)} for run in Run.objects.in_bulk(changed).values()
+        ]
+        if runs:
+            self._send(ALL_RUNS, runs, up_to=latest)
+
+    def _send(self, run_id: int, news: list[Any], up_to: int | None = None) -> None:
+        sending = get_channel_layer().group_send(group_of(run_id), {"type": "news", "news": news})
+        asyncio.run_coroutine_threadsafe(sending, self._loop).result(timeout=30)
+        with self._lock:
+            if up_to and run_id in self._sent:
+                self._sent[run_id] = up_to
+
+
+tail = Tail()

@@ -1,0 +1,37 @@
+"""Plain SQL for the hot paths, where building a query through the ORM costs several times what running it does."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import orjson
+from django.db import connection
+
+MAX_PARAMETERS = 900
+
+
+def query(sql: str, *parameters: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return cursor.fetchall()
+
+
+def query_in(sql: str, *parameters: Any, among: Iterable[Any]) -> Iterator[Any]:
+    """Runs `sql`, whose `{}` follows every other placeholder, on as many of `among` at a time as a statement takes."""
+    values = list(among)
+    for start in range(0, len(values), MAX_PARAMETERS):
+        some = values[start : start + MAX_PARAMETERS]
+        yield from query(sql.format(", ".join(["%s"] * len(some))), *parameters, *some)
+
+
+def execute_many(sql: str, rows: Sequence[Sequence[Any]]) -> None:
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, rows)
+
+
+def to_json(data: Any) -> str | None:
+    return None if data is None else orjson.dumps(data).decode()
+
+
+def from_json(text: str | None) -> Any:
+    return None if text is None else orjson.loads(text)

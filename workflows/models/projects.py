@@ -1,0 +1,61 @@
+"""Projects, with their members and items."""
+
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+
+
+class Role(models.IntegerChoices):
+    VIEWER = 1  # reads everything
+    EDITOR = 2  # also changes items and workflows, and starts and cancels runs
+    OWNER = 3  # also manages the project and its members
+
+
+class ProjectQuerySet(models.QuerySet["Project"]):
+    def visible_to(self, user: Any) -> "ProjectQuerySet":
+        if not user.is_active:
+            return self.none()
+        return self.all() if user.is_superuser else self.filter(memberships__user=user)
+
+
+class Project(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    description = models.TextField(blank=True, max_length=10_000)
+    created_at = models.DateTimeField(auto_now_add=True)
+    # Kept by workflows.items, so that no page has to read every item.
+    item_count = models.PositiveIntegerField(default=0, editable=False)
+    item_columns = models.JSONField(default=list, editable=False)
+    items_revision = models.PositiveIntegerField(default=0, editable=False)
+
+    objects = ProjectQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"/projects/{self.pk}/"
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.PositiveSmallIntegerField(choices=Role.choices)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_per_member")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.project}"
+
+
+class Item(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="items")
+    # JSON text rather than a JSON column, which in some databases reorders keys.
+    data = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Item {self.pk}"

@@ -1,0 +1,98 @@
+"""Saving a workflow as a version, and reading one back."""
+
+import secrets
+from typing import Any
+
+from django.db import transaction
+
+from workflows.errors import Refusal
+from workflows.models import Arc, Block, Project, Version, Workflow
+from workflows.spec import WorkflowSpec, split_arc
+from workflows.validation import validate
+
+
+def save_workflow(*, project: Project, spec: WorkflowSpec, saved_by: Any = None) -> Version:
+    """Save a version of the project's workflow of this name, which is created if it is new."""
+    validate(spec)
+    workflow, _ = project.workflows.get_or_create(name=spec.name)
+    return save_version(workflow=workflow, spec=spec, saved_by=saved_by)
+
+
+def save_version(*, workflow: Workflow, spec: WorkflowSpec, saved_by: Any = None) -> Version:
+    """Gives the latest version instead of a new one where nothing has changed."""
+    validate(spec)
+    with transaction.atomic():
+        spec = with_block_ids(workflow, spec)
+        document = spec.document()
+        latest = workflow.versions.first()
+        if latest and _same(spec_of(latest).document(), document | {"name": workflow.name}):
+            return latest
+        version = workflow.versions.create(
+            number=latest.number + 1 if latest else 1,
+            description=spec.description,
+            notes=document.get("notes", []),
+            saved_by=saved_by,
+        )
+        blocks = {label: _block_row(version, label, block) for label, block in document["blocks"].items()}
+        Block.objects.bulk_create(blocks.values())
+        Arc.objects.bulk_create(
+            Arc(source_id=blocks[parent].pk, port=port, target_id=blocks[label].pk)
+            for label, block in spec.blocks.items()
+            for parent, port in map(split_arc, block.after)
+        )
+        return version
+
+
+def latest_version(workflow: Workflow) -> Version:
+    if version := workflow.versions.first():
+        return version
+    raise Refusal(f"“{workflow.name}” has no saved version yet. Open it in the editor and save it.")
+
+
+def spec_of(version: Version) -> WorkflowSpec:
+    rows = version.blocks.order_by("pk").values_list("label", "uid", "type", "params", "options")
+    blocks = {
+        label: {"id": uid, "type": type_name, "params": params, "after": [], **options}
+        for label, uid, type_name, params, options in rows
+    }
+    arcs = Arc.objects.filter(target__version=version).order_by("pk")
+    for source, port, target in arcs.values_list("source__label", "port", "target__label"):
+        blocks[target]["after"].append(f"{source}.{port}" if port else source)
+    return WorkflowSpec.model_validate(
+        {"name": version.workflow.name, "description": version.description, "blocks": blocks, "notes": version.notes}
+    )
+
+
+def with_block_ids(workflow: Workflow, spec: WorkflowSpec) -> WorkflowSpec:
+    """A block with no id is the one that last had its label, so that a file run again finds its answers and cache."""
+    ids = {label: block.id for label, block in spec.blocks.items() if block.id}
+    taken = set(ids.values())
+    for version in workflow.versions.all():
+        if len(ids) == len(spec.blocks):
+            break
+        for label, uid in version.blocks.values_list("label", "uid"):
+            if label in spec.blocks and label not in ids and uid not in taken:
+                ids[label] = uid
+                taken.add(uid)
+    blocks = {
+        label: block if block.id else block.model_copy(update={"id": ids.get(label) or secrets.token_hex(6)})
+        for label, block in spec.blocks.items()
+    }
+    return spec.model_copy(update={"blocks": blocks})
+
+
+def _block_row(version: Version, label: str, block: dict[str, Any]) -> Block:
+    options = {key: value for key, value in block.items() if key not in ("id", "type", "params", "after")}
+    return Block(
+        version=version,
+        label=label,
+        uid=block["id"],
+        type=block["type"],
+        params=block.get("params", {}),
+        options=options,
+    )
+
+
+def _same(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    # As text, because == takes 1 for True and overlooks the order of keys, and either can change an output.
+    return repr(first) == repr(second)
