@@ -6,6 +6,7 @@ from crowdhub.health import healthz
 urlpatterns = [
     path("", include("crowdhub.accounts.urls")),
     path("", include("runs.crowd.urls")),
+    path("", include("workflows.web.project_urls")),
     path("admin/", admin.site.urls),
     path("healthz", healthz),
 ]
