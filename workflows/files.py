@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from workflows import original
 from workflows.errors import Refusal
 from workflows.spec import WorkflowSpec
 from workflows.validation import InvalidWorkflow, Location, parse_spec
@@ -36,6 +37,9 @@ class WorkflowFile:
     spec: WorkflowSpec
     name: str
     lines: dict[Location, int] = field(default_factory=dict)
+    # Only in a file of the original CrowdHub: what its import changed, and the items that it carries.
+    notices: list[str] = field(default_factory=list)
+    items: list[dict[str, Any]] = field(default_factory=list)
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
@@ -58,6 +62,9 @@ def load_workflow(content: bytes, *, name: str) -> WorkflowFile:
     if len(content) > MAX_BYTES:
         raise Refusal(f"{name} is over {MAX_BYTES // 10**6} MB. Keep data in the items, not in the workflow file.")
     document, lines = _parse(content, name)
+    if original.is_original(document):
+        converted = original.convert(document, name=name)
+        return WorkflowFile(parse_spec(converted.document), name, notices=converted.notices, items=converted.items)
     try:
         return WorkflowFile(parse_spec(document), name, lines)
     except InvalidWorkflow as invalid:

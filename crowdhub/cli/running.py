@@ -9,7 +9,7 @@ from runs.engine.clusters import has_workers, server_url
 from runs.models import Run, Source
 from runs.services import RunOptions, check_run, project_items, start_run
 from workflows.errors import Refusal
-from workflows.files import read_workflow
+from workflows.files import WorkflowFile, read_workflow
 from workflows.models import Project
 from workflows.tables import read_table
 from workflows.validation import validate
@@ -20,7 +20,7 @@ MAX_NAME = 200
 
 
 def validate_file(path: Path, *, items: Path | None, sheet: str | None) -> None:
-    file = read_workflow(path)
+    file = _open(path)
     columns = _read(items, sheet=sheet).columns if items else None
     with file.naming_lines():
         validate(file.spec, columns)
@@ -40,17 +40,18 @@ def start_file(
     detach: bool,
 ) -> Run:
     """Stores nothing until everything has been checked."""
-    file = read_workflow(path)
+    file = _open(path)
     name = (project or file.spec.name).strip()
     if not 0 < len(name) <= MAX_NAME:
         raise Refusal(f"A project's name needs 1 to {MAX_NAME} characters.")
+    existing = Project.objects.filter(name=name).first()
+    own_items = Value.of_rows(file.items) if file.items and not (existing and existing.item_count) else None
     options = RunOptions(
-        items=_read(items, sheet=sheet) if items else None,
+        items=_read(items, sheet=sheet) if items else own_items,
         simulate=simulate,
         recording=_read(replay, keep_text=True) if replay else None,
         seed=seed,
     )
-    existing = Project.objects.filter(name=name).first()
     with file.naming_lines():
         check_run(file.spec, options.items or (project_items(existing)[0] if existing else Value.of([])), options)
     if detach and not has_workers():
@@ -70,6 +71,13 @@ def find_run(number: int) -> Run:
         return run
     latest = Run.objects.first()
     raise Refusal(f"There is no run {number}. " + (f"The latest is {latest.pk}." if latest else "Nothing has run yet."))
+
+
+def _open(path: Path) -> WorkflowFile:
+    file = read_workflow(path)
+    for notice in file.notices:
+        typer.echo(f"{path.name}: {notice}", err=True)
+    return file
 
 
 def _read(path: Path, *, sheet: str | None = None, keep_text: bool = False) -> Value:
