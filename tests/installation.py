@@ -116,10 +116,21 @@ class Installation:
         process = process or self.server
         with suppress(psutil.NoSuchProcess):
             for member in [process, *process.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    member.kill()
+                self.kill_one(member)
         process.wait()
         wait_until(self._port_is_free if process is self.server else lambda: True)
+
+    def kill_one(self, process):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+    def have_ended(self, processes):
+        def has_ended(process):
+            with suppress(psutil.NoSuchProcess):
+                return process.status() == psutil.STATUS_ZOMBIE
+            return True
+
+        return all(map(has_ended, processes))
 
     def close(self):
         for process in self._started:
