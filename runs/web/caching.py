@@ -1,0 +1,129 @@
+"""Why a block was or was not taken from the cache, worked out on demand from the entries and runs before it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from django.db.models import QuerySet
+from pydantic import ValidationError
+
+from runs import reports
+from runs.engine import store
+from runs.models import CacheEntry, Run
+from workflows.errors import BlockError
+from workflows.graph import children_of, reachable
+from workflows.spec import BlockSpec
+from workflows.validation import build_block
+
+ANSWERS_ARE_KEPT = "People's answers are not cache: they are kept, and clearing the cache does not touch them."
+NAMES_SHOWN = 5
+
+Reason = tuple[str, str]  # a code for scripts, and a sentence for people
+
+
+def entries_of(run: Run, label: str) -> QuerySet[CacheEntry]:
+    """The block's entries from every run of its workflow."""
+    uid = store.load_plan(run.graph_id).spec.blocks[label].id
+    return CacheEntry.objects.filter(workflow_id=run.workflow_id, block_uid=uid)
+
+
+def explain_cache(run: Run, label: str, view: dict[str, Any]) -> dict[str, Any]:
+    reasons, other_run = _reasons(run, label, view)
+    return {
+        "cached": view["cached"],
+        "reasons": [{"code": code, "text": text} for code, text in reasons],
+        "run": other_run,
+        "clearable": entries_of(run, label).exclude(key="").exists(),
+    }
+
+
+def changed_params(first: BlockSpec, second: BlockSpec) -> list[str]:
+    """A default counts the same whether or not it is written out."""
+    one, other = _full_params(first), _full_params(second)
+    # As text, since to Python 1 equals True.
+    return [name for name in one | other if repr(one.get(name)) != repr(other.get(name))]
+
+
+def _reasons(run: Run, label: str, view: dict[str, Any]) -> tuple[list[Reason], int | None]:
+    plan = store.load_plan(run.graph_id)
+    node = plan.last_step(label)
+    if view["cached"]:
+        origin = CacheEntry.objects.values_list("run_id", flat=True).get(pk=view["entry"])
+        made_by = f"run {origin}" if origin else "a run that has since been deleted"
+        if run.rerun_from and not view["attempts"] and _was_kept(run, label, view["entry"]):
+            return [("kept", f"Kept from {made_by}: only “{run.rerun_from}” and what follows it ran again.")], origin
+        return [("reused", f"Reused from {made_by}, which had the same source, parameters and inputs.")], origin
+    if not node.pure:
+        if not node.reuses_cache:
+            return [("effect", "This block acts outside CrowdHub and its cache is off, so it starts afresh.")], None
+        text = f"This block is never cached whole: a run reuses its answers and asks for the rest. {ANSWERS_ARE_KEPT}"
+        return [("answers", text)], None
+    if not node.reuses_cache:
+        return [("off", "The cache is off for this block, so it always runs. Turn it on in the editor.")], None
+    if run.rerun_from and label in reachable([run.rerun_from], children_of(plan.parents)):
+        text = f"This is a rerun from “{run.rerun_from}”, so that block and what follows it ran again."
+        return [("rerun", text)], run.rerun_of_id
+    if not view["attempts"]:
+        return [("not_run", "The block has not run, so the cache has not been consulted.")], None
+    return _against_previous(run, label, view["entry"])
+
+
+def _was_kept(run: Run, label: str, entry_id: int) -> bool:
+    return bool(run.rerun_of and run.rerun_of.steps.filter(label=label, entry_id=entry_id).exists())
+
+
+def _against_previous(run: Run, label: str, entry_id: int | None) -> tuple[list[Reason], int | None]:
+    entries = entries_of(run, label).select_related("run").order_by("-pk")
+    earlier = entries.filter(pk__lt=entry_id) if entry_id else entries.exclude(run_id__gte=run.pk)
+    same_source = {"run__source": run.source}
+    if run.is_rehearsal:
+        same_source |= {"run__seed": run.seed, "run__recording": run.recording_id}  # type: ignore[dict-item]
+    previous = earlier.filter(**same_source).first() or earlier.first()
+    if previous is None:
+        return [("first", "The block had never finished before, so there was nothing to reuse.")], None
+    if previous.run is None:
+        return [("unknown", "No entry matched. The run that made the last one is deleted, so no more is known.")], None
+    if reasons := list(_differences(run, label, previous, previous.run)):
+        return reasons, previous.run_id
+    if entry_id is None or entries.filter(pk=entry_id, key__in=[previous.key, ""]).exists():
+        return [("overlap", f"Run {previous.run_id} had not finished this block when it began here.")], previous.run_id
+    return [("version", f"The block's type has been updated since run {previous.run_id}.")], previous.run_id
+
+
+def _differences(run: Run, label: str, previous: CacheEntry, before: Run) -> Iterator[Reason]:
+    if before.source_key != run.source_key:
+        yield "source", f"Run {before.pk} was {_source(before)} and this one is {_source(run)}. They share nothing."
+        return
+    now = store.load_plan(run.graph_id).spec.blocks[label]
+    then = store.load_plan(before.graph_id).spec.blocks[previous.label]
+    if now.type != then.type:
+        yield "type", f"The block was of type “{then.type}” in run {before.pk}."
+    elif names := changed_params(then, now):
+        yield "params", f"Parameters changed since run {before.pk}: {_listed(names)}."
+    new = {name: value.hash for name, value in reports.block_inputs(run, label).items()}
+    old = {name: value.hash for name, value in reports.block_inputs(before, previous.label).items()}
+    if names := [name for name in new | old if new.get(name) != old.get(name)]:
+        if names == ["default"] and not now.after:
+            yield "input", f"The items changed since run {before.pk}."
+        else:
+            yield "input", f"Inputs changed since run {before.pk}: {_listed(names)}."
+    elif list(new) != list(old):
+        yield "input", f"The order of the inputs changed since run {before.pk}."
+    if not previous.key:
+        yield "cleared", f"The entry from run {before.pk} has been cleared."
+
+
+def _full_params(block: BlockSpec) -> dict[str, Any]:
+    with suppress(BlockError, ValidationError):
+        return dict(build_block(block).params.model_dump(mode="json"))
+    return block.params  # its type has gone or changed since the run
+
+
+def _source(run: Run) -> str:
+    recording = f" from recording {run.recording_id[:6]}" if run.recording_id else ""
+    return f"{run.source}{recording} with seed {run.seed}" if run.is_rehearsal else "live"
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(f"“{name}”" for name in names[:NAMES_SHOWN]) + more

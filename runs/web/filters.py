@@ -1,0 +1,53 @@
+"""How lists of runs are narrowed, on pages and in the API alike."""
+
+import django_filters as filters
+from django import forms
+from django.db.models import QuerySet
+
+from runs.engine.states import State
+from runs.models import STATES, CacheEntry, Run, Source
+
+BLOCK_ONLY_STATES = {State.NOT_STARTED, State.READY, State.SKIPPED}
+RUN_STATES = [(state, name.capitalize()) for state, name in STATES if state not in BLOCK_ONLY_STATES]
+
+
+class IdFilter(filters.NumberFilter):
+    """Unlike a choice among rows, this does not tell an outsider which ids exist."""
+
+    field_class = forms.IntegerField
+
+
+class RunFilter(filters.FilterSet):
+    project = IdFilter()
+    workflow = IdFilter()
+    state = filters.ChoiceFilter(choices=RUN_STATES)
+    source = filters.ChoiceFilter(choices=Source.choices)
+    started_after = filters.IsoDateTimeFilter("started_at", "gte")
+    started_before = filters.IsoDateTimeFilter("started_at", "lt")
+    started_by = filters.CharFilter("started_by__username", help_text="A username.")
+    trial = filters.BooleanFilter("version", "isnull", help_text="Whether the editor ran it to try a block.")
+
+    class Meta:
+        model = Run
+        fields: list[str] = []
+
+
+class CacheEntryFilter(filters.FilterSet):
+    project = IdFilter("workflow__project")
+    workflow = IdFilter()
+    run = IdFilter()
+    label = filters.CharFilter(strip=False)
+    reusable = filters.BooleanFilter(method="_reusable")
+
+    class Meta:
+        model = CacheEntry
+        fields: list[str] = []
+
+    def _reusable(self, entries: QuerySet[CacheEntry], name: str, wanted: bool) -> QuerySet[CacheEntry]:
+        return entries.exclude(key="") if wanted else entries.filter(key="")
+
+
+def listed_runs() -> QuerySet[Run]:
+    return Run.objects.select_related("project", "workflow", "version", "started_by").defer(
+        "project__description", "project__item_columns", "version__description", "version__notes"
+    )

@@ -1,0 +1,111 @@
+"""What the runs API takes and gives."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from runs import reports
+from runs.models import CacheEntry, Run, Source
+from workflows.tables import CONTENT_TYPES
+
+MAX_ID = 2**63 - 1
+
+
+def _name(**options: Any) -> serializers.CharField:
+    return serializers.CharField(trim_whitespace=False, **options)
+
+
+def _id(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=1, max_value=MAX_ID, **options)
+
+
+class RunSerializer(serializers.ModelSerializer[Run]):
+    url = serializers.CharField(source="get_absolute_url", read_only=True)
+    project_name = serializers.CharField(source="project.name", read_only=True)
+    workflow_name = serializers.CharField(source="workflow.name", read_only=True)
+    version = serializers.IntegerField(source="version.number", allow_null=True, read_only=True)
+    started_by = serializers.CharField(source="started_by.username", allow_null=True, read_only=True)
+    seconds = serializers.FloatField(allow_null=True, read_only=True)
+    steps = serializers.SerializerMethodField()
+    steps_done = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "url", "project", "project_name", "workflow", "workflow_name", "version", "source", "seed"),
+            *("state", "steps", "steps_done", "started_by", "started_at", "ended_at", "seconds"),
+            *("rerun_of", "rerun_from"),
+        ]
+
+    def get_steps(self, run: Run) -> int:
+        return int(reports.summary(run)["steps"])
+
+    def get_steps_done(self, run: Run) -> int:
+        return int(reports.summary(run)["steps_done"])
+
+
+class RunSnapshotSerializer(RunSerializer):
+    number = serializers.IntegerField(read_only=True, help_text="The last event that the snapshot includes.")
+    run = serializers.DictField(read_only=True, help_text="The run's state, as events carry it.")
+    blocks = serializers.DictField(read_only=True, help_text="Each block's state, under its label.")
+
+    class Meta(RunSerializer.Meta):
+        fields = [*RunSerializer.Meta.fields, "number", "run", "blocks"]
+
+
+class StartRunSerializer(serializers.Serializer[Any]):
+    workflow = _id()
+    source = serializers.ChoiceField(Source.choices)  # type: ignore[assignment]
+    seed = serializers.IntegerField(default=0)
+    version = _id(required=False, allow_null=True, help_text="A version's number; the latest by default.")
+    recording = serializers.FileField(required=False, help_text="The answers to replay.")
+    recording_from = _id(required=False, help_text="A replayed run of this project, whose recording serves again.")
+
+
+class RunBlockNameSerializer(serializers.Serializer[Any]):
+    label = _name()  # type: ignore[assignment]
+
+
+class ValueQuery(RunBlockNameSerializer):
+    port = _name(required=False, help_text="An output; the first by default.")
+    input = _name(required=False, help_text="An input, in place of an output.")
+
+
+class PageQuery(serializers.Serializer[Any]):
+    offset = serializers.IntegerField(min_value=0, default=0)
+    limit = serializers.IntegerField(min_value=1, max_value=1000, default=100)
+
+
+class RowsQuery(ValueQuery, PageQuery):
+    sort = _name(required=False, allow_blank=True, help_text="A column.")
+    descending = serializers.BooleanField(default=False)
+
+
+class DownloadQuery(ValueQuery):
+    format = serializers.ChoiceField(list(CONTENT_TYPES), default="csv")
+
+
+class CompareQuery(PageQuery):
+    other = _id(help_text="The run to compare with.")
+
+
+class RunRowsSerializer(serializers.Serializer[Any]):
+    count = serializers.IntegerField()
+    columns = serializers.ListField(child=serializers.CharField())
+    results = serializers.ListField(child=serializers.DictField())
+
+
+class ClearedCacheSerializer(serializers.Serializer[Any]):
+    cleared = serializers.IntegerField()
+    detail = serializers.CharField()
+
+
+class CacheEntrySerializer(serializers.ModelSerializer[CacheEntry]):
+    reusable = serializers.SerializerMethodField()
+
+    class Meta:
+        model = CacheEntry
+        fields = ["id", "workflow", "run", "label", "block_uid", "reusable", "outputs"]
+
+    def get_reusable(self, entry: CacheEntry) -> bool:
+        return bool(entry.key)
