@@ -1,4 +1,24 @@
 from workflows.models.design import Arc, Block, Version, Workflow
-from workflows.models.projects import Item, Membership, Project, Role
+from workflows.models.drafts import Draft
+from workflows.models.invitations import Invitation
+from workflows.models.items import Item, ItemBatch, Upload
+from workflows.models.media import MediaContent, MediaFile, MediaPiece
+from workflows.models.projects import Membership, Project, Role
 
-__all__ = ["Arc", "Block", "Item", "Membership", "Project", "Role", "Version", "Workflow"]
+__all__ = [
+    "Arc",
+    "Block",
+    "Draft",
+    "Invitation",
+    "Item",
+    "ItemBatch",
+    "MediaContent",
+    "MediaFile",
+    "MediaPiece",
+    "Membership",
+    "Project",
+    "Role",
+    "Upload",
+    "Version",
+    "Workflow",
+]

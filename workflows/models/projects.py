@@ -1,7 +1,8 @@
-"""Projects, with their members and items."""
+"""Projects, with their members."""
 
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.db import models
 
@@ -19,6 +20,14 @@ class ProjectQuerySet(models.QuerySet["Project"]):
         return self.all() if user.is_superuser else self.filter(memberships__user=user)
 
 
+class ProjectManager(models.Manager["Project"]):
+    def get_queryset(self) -> ProjectQuerySet:
+        return ProjectQuerySet(self.model, using=self._db).filter(is_deleted=False)
+
+    def visible_to(self, user: Any) -> ProjectQuerySet:
+        return self.get_queryset().visible_to(user)
+
+
 class Project(models.Model):
     name = models.CharField(max_length=200, unique=True)
     description = models.TextField(blank=True, max_length=10_000)
@@ -26,9 +35,12 @@ class Project(models.Model):
     # Kept by workflows.items, so that no page has to read every item.
     item_count = models.PositiveIntegerField(default=0, editable=False)
     item_columns = models.JSONField(default=list, editable=False)
+    item_tally = models.JSONField(default=list, editable=False)
     items_revision = models.PositiveIntegerField(default=0, editable=False)
+    # A large project takes many short transactions to remove, and is hidden from the first.
+    is_deleted = models.BooleanField(default=False, editable=False)
 
-    objects = ProjectQuerySet.as_manager()
+    objects = ProjectManager()
 
     class Meta:
         ordering = ["name"]
@@ -38,6 +50,12 @@ class Project(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/projects/{self.pk}/"
+
+    @property
+    def items(self) -> models.QuerySet[Any]:
+        """The live items, in order. Change them only through `workflows.items`."""
+        rows = apps.get_model("workflows", "Item").objects.filter(batch__project=self, batch__added_in__isnull=False)
+        return rows.order_by("batch__added_in", "batch_id", "pk")
 
 
 class Membership(models.Model):
@@ -50,12 +68,3 @@ class Membership(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} in {self.project}"
-
-
-class Item(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, related_name="items")
-    # JSON text rather than a JSON column, which in some databases reorders keys.
-    data = models.TextField()
-
-    def __str__(self) -> str:
-        return f"Item {self.pk}"

@@ -1,5 +1,6 @@
 """Opens a table file with the reader for its format."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from workflows.tables import limits
@@ -15,12 +16,20 @@ EXTENSIONS = (*_DELIMITED, *_WORKBOOK, *_JSON)
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(path: Path, *, name: str | None = None, keep_text: bool = False, sheet: str | None = None) -> Table:
+def read_table(
+    path: Path,
+    *,
+    name: str | None = None,
+    keep_text: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Table:
     """Checks the whole file and returns its table, or raises a Refusal.
 
     `name` is the file's name as the user knows it. `keep_text` leaves the cells of CSV and TSV files as typed.
+    `encoding` is a text file's, which is otherwise guessed.
     """
-    source = Source(path, name or path.name or str(path))
+    source = Source(path, name or path.name or str(path), encoding)
     try:
         return _read(source, keep_text, sheet)
     except FileNotFoundError:
@@ -47,5 +56,7 @@ def _read(source: Source, keep_text: bool, sheet: str | None) -> Table:
 
         return read_workbook(source, sheet)
     if extension in _JSON or b"".join(start.split()).startswith((b'{"', b'[{"')):
-        return read_json(source, one_per_line=extension in (".jsonl", ".ndjson"))
-    return read_delimited(source, keep_text)
+        table = read_json(source, one_per_line=extension in (".jsonl", ".ndjson"))
+    else:
+        table = read_delimited(source, keep_text)
+    return replace(table, encoding=source.encoding)

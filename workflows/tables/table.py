@@ -22,6 +22,15 @@ class Table:
     notes: list[str]  # what was assumed, for the user to check
     sheets: list[str]  # a workbook's sheets
     sheet: str | None = None  # the one that was read
+    encoding: str | None = None  # a text file's
+
+
+class SheetRefusal(Refusal):
+    """One sheet is refused, and another may do."""
+
+    def __init__(self, message: str, sheets: list[str]) -> None:
+        super().__init__(message)
+        self.sheets = sheets
 
 
 @dataclass
@@ -30,6 +39,7 @@ class Source:
 
     path: Path
     name: str
+    encoding: str | None = None  # as given by the user, or else once it is guessed
     unit: str = "line"
     notes: list[str] = field(default_factory=list)
 

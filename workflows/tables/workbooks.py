@@ -11,11 +11,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from workflows.errors import suggest
+from workflows.errors import Refusal, suggest
 from workflows.tables import limits
 from workflows.tables.cells import Column
 from workflows.tables.grid import read_grid
-from workflows.tables.table import Source, Table, quoted
+from workflows.tables.table import SheetRefusal, Source, Table, quoted
 
 _SCRIPT = Path(__file__).with_name("sheet_process.py")
 _FAULTS = {
@@ -30,14 +30,17 @@ def read_workbook(source: Source, sheet: str | None) -> Table:
     wanted = (sheet or "").replace("\0", " ")  # an argument cannot hold one, and no sheet's name does
     command = [sys.executable, "-P", str(_SCRIPT), str(source.path), wanted, str(limits.WORKBOOK_MEMORY)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        messages, sheets = _messages(source, process), []
         try:
-            return _read_sheet(source, sheet, _messages(source, process))
+            sheets = next(messages)
+            return _read_sheet(source, sheet, sheets, messages)
+        except Refusal as refusal:
+            raise SheetRefusal(str(refusal), sheets) from None
         finally:
             process.kill()
 
 
-def _read_sheet(source: Source, wanted: str | None, messages: Iterator[Any]) -> Table:
-    sheets = next(messages)
+def _read_sheet(source: Source, wanted: str | None, sheets: list[str], messages: Iterator[Any]) -> Table:
     if wanted and wanted not in sheets:
         raise source.refusal(f"There is no sheet {quoted(wanted)}. {suggest(wanted, sheets)}")
     name = next(messages, None)
