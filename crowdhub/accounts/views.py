@@ -1,5 +1,6 @@
 from typing import Any, cast
 
+from django import forms
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
@@ -8,12 +9,14 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_GET, require_POST
 
-from crowdhub.accounts import links
+from crowdhub.accounts import links, tokens
+from crowdhub.accounts.models import ApiToken
+from workflows.errors import Refusal
 
 
 class SignIn(LoginView):
@@ -22,6 +25,13 @@ class SignIn(LoginView):
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return super().get_form_kwargs() | {"label_suffix": ""}
+
+
+class TokenForm(forms.ModelForm[ApiToken]):
+    class Meta:
+        model = ApiToken
+        fields = ["name"]
+        labels = {"name": "Name of a new token"}
 
 
 def _dead_link(request: HttpRequest) -> HttpResponse:
@@ -63,15 +73,47 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     return render(request, "accounts/setup.html", {"form": form})
 
 
+def _password_form(user: User, posted: Any = None) -> forms.Form:
+    form = (PasswordChangeForm if user.has_usable_password() else SetPasswordForm)(user, posted, label_suffix="")
+    for field in form.fields.values():
+        field.widget.attrs.pop("autofocus", None)  # it would scroll a new token out of sight
+    return form
+
+
+def _account_page(request: HttpRequest, **context: Any) -> HttpResponse:
+    user = cast(User, request.user)
+    blank = {"form": _password_form(user), "token_form": TokenForm(label_suffix=""), "tokens": user.api_tokens.all()}
+    return render(request, "accounts/account.html", blank | context)
+
+
 @never_cache
 @sensitive_post_parameters()
 def account(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
-    form_class = PasswordChangeForm if user.has_usable_password() else SetPasswordForm
-    form = form_class(user, _posted(request), label_suffix="")
+    form: Any = _password_form(user, _posted(request))
     if form.is_valid():
         form.save()
         update_session_auth_hash(request, user)
         messages.success(request, "Your password has been saved.")
         return redirect("account")
-    return render(request, "accounts/account.html", {"form": form})
+    return _account_page(request, form=form)
+
+
+@never_cache
+def create_token(request: HttpRequest) -> HttpResponse:
+    form = TokenForm(_posted(request), label_suffix="")
+    if form.is_valid():
+        try:
+            _, key = tokens.create_token(user=request.user, name=form.cleaned_data["name"])
+            return _account_page(request, new_token=key)
+        except Refusal as refusal:
+            form.add_error("name", str(refusal))
+    return _account_page(request, token_form=form)
+
+
+@require_POST
+def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    token = get_object_or_404(ApiToken, pk=token_id, user=request.user)
+    token.delete()
+    messages.success(request, f"The token “{token}” no longer works.")
+    return redirect("account")

@@ -1,20 +1,15 @@
-"""What every API route shares: access by project, paging, and refusals as responses."""
+"""What every API route shares: access by project, and refusals as responses."""
 
 from typing import Any
 
 from django.db.models import QuerySet
-from rest_framework import pagination, permissions, views, viewsets
+from rest_framework import permissions, views, viewsets
 from rest_framework.response import Response
 
 from workflows.access import require_role, within_projects_of
 from workflows.errors import Conflict, Refusal
 from workflows.models import Role
 from workflows.validation import InvalidWorkflow
-
-
-class Pages(pagination.LimitOffsetPagination):
-    default_limit = 100
-    max_limit = 1000
 
 
 class ProjectViewSet(viewsets.GenericViewSet[Any]):
