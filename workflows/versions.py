@@ -1,6 +1,7 @@
 """Saving a workflow as a version, and reading one back."""
 
 import secrets
+from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
@@ -10,6 +11,8 @@ from workflows.models import Arc, Block, Project, Version, Workflow
 from workflows.spec import WorkflowSpec, split_arc
 from workflows.validation import validate
 
+_OWN_COLUMNS = ("name", "description", "blocks", "notes")
+
 
 def save_workflow(*, project: Project, spec: WorkflowSpec, saved_by: Any = None) -> Version:
     """Save a version of the project's workflow of this name, which is created if it is new."""
@@ -18,19 +21,32 @@ def save_workflow(*, project: Project, spec: WorkflowSpec, saved_by: Any = None)
     return save_version(workflow=workflow, spec=spec, saved_by=saved_by)
 
 
-def save_version(*, workflow: Workflow, spec: WorkflowSpec, saved_by: Any = None) -> Version:
-    """Gives the latest version instead of a new one where nothing has changed."""
+def save_version(
+    *,
+    workflow: Workflow,
+    spec: WorkflowSpec,
+    saved_by: Any = None,
+    before_saving: Callable[[Version | None], None] | None = None,
+) -> Version:
+    """Gives the latest version instead of a new one where nothing has changed.
+
+    `before_saving` gets the latest version inside the transaction, and may refuse.
+    """
     validate(spec)
     with transaction.atomic():
+        Workflow.objects.select_for_update().get(pk=workflow.pk)
         spec = with_block_ids(workflow, spec)
         document = spec.document()
         latest = workflow.versions.first()
+        if before_saving:
+            before_saving(latest)
         if latest and _same(spec_of(latest).document(), document | {"name": workflow.name}):
             return latest
         version = workflow.versions.create(
             number=latest.number + 1 if latest else 1,
             description=spec.description,
             notes=document.get("notes", []),
+            options={key: value for key, value in document.items() if key not in _OWN_COLUMNS},
             saved_by=saved_by,
         )
         blocks = {label: _block_row(version, label, block) for label, block in document["blocks"].items()}
@@ -60,6 +76,7 @@ def spec_of(version: Version) -> WorkflowSpec:
         blocks[target]["after"].append(f"{source}.{port}" if port else source)
     return WorkflowSpec.model_validate(
         {"name": version.workflow.name, "description": version.description, "blocks": blocks, "notes": version.notes}
+        | version.options
     )
 
 

@@ -27,6 +27,7 @@ class Version(models.Model):
     number = models.PositiveIntegerField()
     description = models.TextField(blank=True)
     notes = models.JSONField(default=list)
+    options = models.JSONField(default=dict, help_text="The workflow's other settings.")
     saved_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     saved_at = models.DateTimeField(auto_now_add=True)
 

@@ -1,0 +1,67 @@
+"""What the editor asks of the server: the block types with their forms, and what is wrong with a drawing."""
+
+import inspect
+from functools import cache
+from typing import Any
+
+from workflows.blocks.base import merge_columns
+from workflows.blocks.registry import block_types
+from workflows.drawings import Drawing, document_of
+from workflows.models import Workflow
+from workflows.spec import BlockSpec, WorkflowSpec
+from workflows.validation import InvalidWorkflow, Problem, Review, parse_spec
+
+
+@cache
+def describe_block_types() -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "title": block_type.title,
+            "category": block_type.category,
+            "description": (inspect.getdoc(block_type) or "").partition("\n")[0],
+            "schema": block_type.Params.model_json_schema(),
+        }
+        for name, block_type in block_types().items()
+    ]
+
+
+@cache
+def settings_schemas() -> dict[str, Any]:
+    """The forms of what any block, and the workflow itself, can set beside what is drawn on the canvas."""
+    block, workflow = BlockSpec.model_json_schema(), WorkflowSpec.model_json_schema()
+    for schema, drawn in (
+        (block, ("type", "after", "params", "position", "id")),
+        (workflow, ("name", "blocks", "notes")),
+    ):
+        schema["properties"] = {key: value for key, value in schema["properties"].items() if key not in drawn}
+    return {"block": block, "workflow": workflow}
+
+
+def check_drawing(workflow: Workflow, drawing: Drawing) -> dict[str, Any]:
+    document = document_of(drawing, workflow.name)
+    spec, problems = _without_faulty_settings(document)
+    review = Review(spec, workflow.project.item_columns if workflow.project.item_count else None)
+    blocks = [
+        {
+            "id": block.id,
+            "ports": list(review.ports[label]) if label in review.ports else None,
+            "columns": merge_columns(columns or () for columns in review.inputs[label].values()),
+        }
+        for label, block in spec.blocks.items()
+    ]
+    return {"problems": [problem.as_data() for problem in [*problems, *review.problems]], "blocks": blocks}
+
+
+def _without_faulty_settings(document: dict[str, Any]) -> tuple[WorkflowSpec, list[Problem]]:
+    """One half-typed setting must not hide every block's ports and other problems."""
+    try:
+        return parse_spec(document), []
+    except InvalidWorkflow as invalid:
+        for problem in invalid.problems:
+            holder, keys = document, problem.location
+            if problem.block is not None:
+                holder, keys = document["blocks"][problem.block], keys[2:]
+            if keys:
+                holder.pop(str(keys[0]), None)
+        return parse_spec(document), invalid.problems
