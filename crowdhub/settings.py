@@ -32,7 +32,7 @@ INSTALLED_APPS = [
     "workflows",
     "runs",
     "runs.crowd",
-    "django.contrib.admin",
+    "crowdhub.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

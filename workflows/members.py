@@ -82,6 +82,11 @@ def with_state(invitations: QuerySet[Invitation]) -> QuerySet[Any]:
     )
 
 
+def for_owner(invitations: QuerySet[Invitation], user: Any) -> QuerySet[Invitation]:
+    owned = Membership.objects.filter(user_id=user.pk or 0, role=Role.OWNER).values("project_id")
+    return invitations if user.is_superuser else invitations.filter(project__in=owned)
+
+
 def open_invitations() -> QuerySet[Invitation]:
     return with_state(Invitation.objects.select_related("invited_by")).filter(state=InvitationState.OPEN)
 

@@ -110,9 +110,7 @@ class Invitations(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.Destr
     role_to_write = Role.OWNER
 
     def get_queryset(self) -> QuerySet[Any]:
-        invitations, user = members.with_state(super().get_queryset()), self.request.user
-        owned = Membership.objects.filter(user_id=user.pk or 0, role=Role.OWNER).values("project_id")
-        return invitations if user.is_superuser else invitations.filter(project__in=owned)
+        return members.with_state(members.for_owner(super().get_queryset(), self.request.user))
 
     @extend_schema(summary="Invite someone by link", responses={201: NewInvitationSerializer})
     def create(self, request: Request) -> Response:

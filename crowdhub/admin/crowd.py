@@ -1,0 +1,73 @@
+"""Jobs, participants and answers, which only the crowd's own services write."""
+
+from django.contrib import admin
+
+from crowdhub.admin.columns import source_filter
+from crowdhub.admin.records import RecordAdmin
+from runs.crowd import models
+
+
+class InJobAdmin(RecordAdmin):
+    project_field = "job__workflow__project_id"
+    list_filter = [source_filter("job__source")]
+    search_fields = ["job__label", "participant__name"]
+    is_large = True
+
+
+@admin.register(models.Job)
+class JobAdmin(RecordAdmin):
+    project_field = "workflow__project_id"
+    list_display = ["id", "label", "workflow", "source", "group", "created_at"]
+    list_filter = [source_filter("source"), "created_at"]
+    search_fields = ["label", "group", "workflow__name"]
+    hidden_fields = ("token",)  # whoever has it can answer
+    view_on_site = False
+
+
+@admin.register(models.Participant)
+class ParticipantAdmin(RecordAdmin):
+    project_field = "project_id"
+    list_display = ["name", "project", "source"]
+    list_filter = [source_filter("source")]
+    search_fields = ["name", "project__name"]
+
+
+@admin.register(models.Order)
+class OrderAdmin(InJobAdmin):
+    list_display = ["id", "run", "job", "is_open", "votes", "total", "collected", "reused"]
+    list_filter = [*InJobAdmin.list_filter, "is_open"]
+    search_fields = ["label", "job__workflow__name"]
+    is_large = False
+
+
+@admin.register(models.Demand)
+class DemandAdmin(RecordAdmin):
+    project_field = "order__run__project_id"
+    list_display = ["id", "order", "unit"]
+    search_fields = ["order__label"]
+    is_large = True
+
+
+@admin.register(models.Unit)
+class UnitAdmin(InJobAdmin):
+    list_display = ["id", "job", "wanted", "answered", "taken"]
+    search_fields = ["job__label", "shown"]
+    preview_field = "shown"
+
+
+@admin.register(models.Enrolment)
+class EnrolmentAdmin(InJobAdmin):
+    list_display = ["id", "job", "participant", "answers"]
+
+
+@admin.register(models.Page)
+class PageAdmin(InJobAdmin):
+    list_display = ["id", "job", "participant", "state", "issued_at", "expires_at"]
+    list_filter = [*InJobAdmin.list_filter, "state"]
+
+
+@admin.register(models.Answer)
+class AnswerAdmin(InJobAdmin):
+    list_display = ["id", "job", "participant", "unit", "seconds", "submitted_at", "spare"]
+    list_filter = [*InJobAdmin.list_filter, "spare"]
+    preview_field = "responses"
