@@ -7,6 +7,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
+from django.views.decorators.clickjacking import xframe_options_sameorigin
 from django.views.decorators.http import require_safe
 
 from runs.models import Run, Source
@@ -79,9 +80,23 @@ def compare_page(request: HttpRequest, run_id: int) -> HttpResponse:
             "page_obj": page,
             "rows": rows,
             "opened": opened,
-            "sides": opened and [{"run": run.pk, "block": opened["a"]}, {"run": other.pk, "block": opened["b"]}],
         }
+        if opened:
+            blocks = [(run, opened["a"]), (other, opened["b"])]
+            sides = [{"run": each.pk, "label": block and block["label"]} for each, block in blocks]
+            context["sides"] = {"sides": sides, "changed": opened["changed_params"]}
     return render(request, "runs/compare.html", context)
+
+
+@require_safe
+@xframe_options_sameorigin
+def chart_frame(request: HttpRequest) -> HttpResponse:
+    """An empty page that draws the chart posted to it, with no access to the site or the network."""
+    response = render(request, "runs/chart.html")
+    response["Content-Security-Policy"] = (
+        f"sandbox allow-scripts; default-src 'none'; script-src 'self' {request.get_host()}; style-src 'unsafe-inline'"
+    )
+    return response
 
 
 def _run(request: HttpRequest, run_id: int) -> Run:

@@ -1,0 +1,52 @@
+import type { Edge, Node, Rect } from "@xyflow/react";
+import { layout } from "../shared/graph/layout";
+import { BLOCK_WIDTH, blockHeight } from "../shared/graph/size";
+import type { Graph } from "./types";
+
+export type Box = Node & { width: number; height: number };
+export type Drawing = { nodes: Box[]; edges: Edge[]; byId: Map<string, Box> };
+
+const NOTE_SIZE = [240, 140];
+const MOST_NODES = 600;
+const MOST_FAR_ARCS = 100;
+
+/** Nodes never change: each card listens for its own state. Their ids are numbers, since a label is any text. */
+export function draw({ blocks, arcs, notes }: Graph): Drawing {
+  const ids = new Map(blocks.map((block, index) => [block.label, String(index)]));
+  const sizes = blocks.map((block, index) => ({ id: String(index), width: BLOCK_WIDTH, height: blockHeight(block.ports.length) }));
+  const portOrder = (arc: Graph["arcs"][number]) => blocks[Number(ids.get(arc.source))].ports.indexOf(arc.port);
+  const edges = arcs
+    .toSorted((a, b) => portOrder(a) - portOrder(b))
+    .map((arc, index) => ({ id: `arc${index}`, source: ids.get(arc.source)!, sourceHandle: arc.port, target: ids.get(arc.target)!, ariaLabel: `${arc.source} to ${arc.target}` }));
+  const positions = blocks.every((block) => block.position) ? null : layout(sizes, edges);
+  const cards = blocks.map((block, index): Box => {
+    const position = positions?.get(String(index)) ?? { x: block.position![0], y: block.position![1] };
+    return { ...sizes[index], type: "block", position, data: { block } };
+  });
+  // A note's place means nothing beside blocks that have been laid out afresh, so such notes go in a row above them.
+  const top = cards.reduce((highest, card) => Math.min(highest, card.position.y), Infinity);
+  let left = 0;
+  const papers = notes.map(({ text, position: [x, y], size }, index): Box => {
+    const [width, height] = size ?? NOTE_SIZE;
+    const position = positions ? { x: left, y: top - height - 32 } : { x, y };
+    left += width + 24;
+    return { id: `note${index}`, type: "note", position, width, height, zIndex: -1, data: { text } };
+  });
+  const nodes = [...papers, ...cards];
+  return { nodes, edges, byId: new Map(nodes.map((node) => [node.id, node])) };
+}
+
+/** What touches an area, with a bounded number of the arcs that leave it: one block may have thousands. */
+export function partIn({ nodes, edges, byId }: Drawing, area: Rect) {
+  const touches = ({ position: { x, y }, width, height }: Box) => x < area.x + area.width && x + width > area.x && y < area.y + area.height && y + height > area.y;
+  const near = new Set(nodes.filter(touches).slice(0, MOST_NODES).map((node) => node.id));
+  const inner = edges.filter((edge) => near.has(edge.source) && near.has(edge.target)).slice(0, MOST_NODES * 2);
+  const leaving = edges.filter((edge) => near.has(edge.source) !== near.has(edge.target));
+  // With a whole column fanning out of one block, each card in view keeps its arc, since they share their far end.
+  const far = new Set<string>();
+  const kept = leaving.filter((edge) => {
+    const end = near.has(edge.source) ? edge.target : edge.source;
+    return far.has(end) || (far.size < MOST_FAR_ARCS && far.add(end));
+  });
+  return { nodes: [...near, ...far].map((id) => byId.get(id)!), edges: [...inner, ...kept.slice(0, MOST_NODES)] };
+}

@@ -1,0 +1,63 @@
+import { Icon } from "../shared/Icon";
+import { copyText } from "../shared/toast";
+import type { BlockView, Failure } from "./types";
+
+export function FailureNote({ error }: { error: Failure }) {
+  return (
+    <div className="callout error">
+      <Icon name="circle-x" />
+      <div className="stack tight grow">
+        <p className="run-message">{error.message}</p>
+        {error.line !== null && (
+          <pre className="code run-line">
+            <span className="muted">Line {error.line}</span> {error.source}
+          </pre>
+        )}
+      </div>
+    </div>
+  );
+}
+
+/** Where participants can answer, while they can. */
+export const openLink = ({ state, progress }: BlockView) => (progress?.link && (state === "running" || state === "waiting") ? new URL(progress.link, location.href).href : null);
+
+export function TaskLink({ link, label }: { link: string; label: string }) {
+  return (
+    <div className="run-link">
+      <input readOnly aria-label={`Participants' link for ${label}`} value={link} onFocus={(event) => event.target.select()} />
+      <button type="button" className="button primary" onClick={() => copyText(link)}>
+        <Icon name="copy" />
+        Copy link
+      </button>
+      <a className="button" href={link} target="_blank" rel="noreferrer">
+        <Icon name="external-link" />
+        Open
+      </a>
+    </div>
+  );
+}
+
+export function ProgressNote({ view, label }: { view: BlockView; label: string }) {
+  const { done, total, answers_collected, answers_reused, answers_missing } = view.progress!;
+  const counters = Object.entries({ collected: answers_collected, reused: answers_reused, missing: answers_missing }).filter(([, count]) => count !== undefined);
+  return (
+    <div className="stack tight" data-state={view.state}>
+      <div className="row spread small">
+        <strong>
+          {done.toLocaleString()} of {total.toLocaleString()} {counters.length > 0 && "answers"}
+        </strong>
+        <span className="muted">{counters.map(([name, count]) => `${count!.toLocaleString()} ${name}`).join(" · ")}</span>
+      </div>
+      <progress value={done} max={total || 1} aria-label={`Progress of ${label}`} />
+    </div>
+  );
+}
+
+export function Nothing({ icon, children }: { icon: string; children: string }) {
+  return (
+    <div className="empty">
+      <Icon name={icon} />
+      <p>{children}</p>
+    </div>
+  );
+}
