@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 import orjson
 from django.db import transaction
-from django.db.models import Case, F, When
+from django.db.models import Case, F, QuerySet, When
 
 from workflows import uploads
 from workflows.errors import Conflict, Refusal
@@ -31,9 +31,14 @@ def add_items(*, project: Project, rows: Iterable[Row], replace: bool = False, k
         raise
 
 
+def live_items(project_id: int) -> QuerySet[Item]:
+    items = Item.objects.filter(batch__project_id=project_id, batch__added_in__isnull=False)
+    return items.order_by("batch__added_in", "batch_id", "pk")
+
+
 def item_rows(project: Project) -> Iterator[Row]:
     """One query, so the rows are those of one moment."""
-    return map(orjson.loads, project.items.values_list("data", flat=True).iterator())
+    return map(orjson.loads, live_items(project.pk).values_list("data", flat=True).iterator())
 
 
 def download_items(project: Project, format: Format) -> Iterator[bytes]:
@@ -52,7 +57,7 @@ class ItemList:
         self._project = project
         self._found: Sequence[int] | None = None
         if search:
-            self._found = _search(project, project.created_at, project.items_revision, search.lower(), column)
+            self._found = _search(project.pk, project.created_at, project.items_revision, search.lower(), column)
 
     def __len__(self) -> int:
         return self._project.item_count if self._found is None else len(self._found)
@@ -70,13 +75,13 @@ class ItemList:
             elif seen < span.stop:
                 wanted.append(batch_id)
             seen += count
-        return list(self._project.items.filter(batch__in=wanted)[span.start - skipped : span.stop - skipped])
+        return list(live_items(self._project.pk).filter(batch__in=wanted)[span.start - skipped : span.stop - skipped])
 
 
 @lru_cache(maxsize=8)
-def _search(project: Project, created_at: datetime, revision: int, text: str, column: str | None) -> Sequence[int]:
+def _search(project_id: int, created_at: datetime, revision: int, text: str, column: str | None) -> Sequence[int]:
     """The matching ids, kept for the pages that follow. The time and revision only tell the cache what is stale."""
-    items = project.items
+    items = live_items(project_id)
     is_literal = orjson.dumps(text).decode() == f'"{text}"'  # spelt the same in JSON, so most rows need no decoding
     if is_literal and text.isascii():  # SQLite ignores case for ASCII alone
         items = items.filter(data__icontains=text)
@@ -94,7 +99,7 @@ def _search(project: Project, created_at: datetime, revision: int, text: str, co
 def edit_item(*, project: Project, item_id: int, revision: int, cells: Row, remove: Collection[str] = ()) -> Item:
     """Sets `cells` and leaves the others as they are. `revision` is the item's, as its editor saw it."""
     uploads.lock_items(project)
-    if not (item := project.items.filter(pk=item_id).first()):
+    if not (item := live_items(project.pk).filter(pk=item_id).first()):
         raise Conflict("Somebody has deleted or replaced this item.")
     if item.revision != revision:
         raise Conflict("Somebody else changed this item while you were editing it. Check their change, and save again.")

@@ -1,11 +1,15 @@
 """Creating, describing and deleting projects."""
 
 from typing import Any
+from uuid import uuid4
 
 from django.db import transaction
+from django.db.models import Count
 
-from workflows.errors import Refusal
+from workflows import media, uploads
+from workflows.errors import Conflict, Refusal
 from workflows.models import Project, Role
+from workflows.removal import remove_gradually
 
 
 @transaction.atomic
@@ -14,6 +18,55 @@ def create_project(*, name: str, owner: Any, description: str = "") -> Project:
     project = Project.objects.create(name=name, description=description)
     project.memberships.create(user=owner, role=Role.OWNER)
     return project
+
+
+@transaction.atomic
+def describe_project(*, project: Project, **fields: str) -> None:
+    """Sets `name`, `description` or both."""
+    if "name" in fields:
+        _require_free_name(fields["name"], project.pk)
+    for field, text in fields.items():
+        setattr(project, field, text)
+    project.save(update_fields=list(fields))
+
+
+def deletion_cost(project: Project) -> dict[str, int]:
+    """What would go with the project."""
+    live = project.workflows.filter(jobs__source="live")
+    return {
+        "live_answers": live.aggregate(total=Count("jobs__answers"))["total"],
+        "workflows": project.workflows.count(),
+        "runs": project.runs.count(),
+        "active_runs": project.runs.filter(ended_at=None).count(),
+        "items": project.item_count,
+        "media_files": project.media_files.count(),
+    }
+
+
+def delete_project(*, project: Project, typed_name: str) -> None:
+    if typed_name != project.name:
+        answers = deletion_cost(project)["live_answers"]
+        raise Refusal(f"To delete “{project.name}” and its live answers ({answers:,}), give its exact name.")
+    with transaction.atomic():
+        if run := project.runs.filter(ended_at=None).first():
+            raise Conflict(f"Run {run.pk} is still active. Cancel it, or wait for it to end.")
+        project.memberships.all().delete()
+        uploads.switch_off(project)
+        Project.objects.filter(pk=project.pk).update(is_deleted=True, name=f"Deleted {uuid4()}")
+    tidy()
+
+
+def tidy() -> None:
+    """Removes what nobody can reach: deleted projects, abandoned uploads, replaced items and unused media."""
+    deleted = Project._base_manager.filter(is_deleted=True)
+    for project in deleted:
+        remove_gradually(project.runs.all())  # their steps keep cache entries from being removed
+        remove_gradually(project.media_files.all())
+        for upload in project.uploads.filter(batches__isnull=False).distinct():
+            uploads.discard_upload(upload)
+    uploads.remove_leftovers()
+    media.remove_unused_content()
+    remove_gradually(deleted)
 
 
 def _require_free_name(name: str, project_id: int = 0) -> None:

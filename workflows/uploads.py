@@ -27,9 +27,14 @@ KEPT_FOR = timedelta(hours=6)
 _GONE = "This upload was cancelled or has expired. Upload the file again."
 
 
-def stage_table(*, project: Project, table: Table, name: str, key: str = "", uploaded_by: Any = None) -> Upload:
+def require_rows(table: Table, name: str) -> None:
+    """An empty file is a mistake, and must not replace the items."""
     if not table.row_count:
         raise Refusal(f"{name}: There are no rows. Give it at least one item.")
+
+
+def stage_table(*, project: Project, table: Table, name: str, key: str = "", uploaded_by: Any = None) -> Upload:
+    require_rows(table, name)
     return stage_rows(
         project=project,
         rows=table.rows(),

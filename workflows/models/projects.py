@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.apps import apps
 from django.conf import settings
 from django.db import models
 
@@ -50,12 +49,6 @@ class Project(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/projects/{self.pk}/"
-
-    @property
-    def items(self) -> models.QuerySet[Any]:
-        """The live items, in order. Change them only through `workflows.items`."""
-        rows = apps.get_model("workflows", "Item").objects.filter(batch__project=self, batch__added_in__isnull=False)
-        return rows.order_by("batch__added_in", "batch_id", "pk")
 
 
 class Membership(models.Model):

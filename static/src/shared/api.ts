@@ -31,13 +31,16 @@ function parse(text: string) {
 
 export const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
 
-async function request<T>(method: string, url: string, body?: unknown, init?: RequestInit): Promise<T> {
+/** `send` stands in for `fetch`, for an upload that reports its progress. */
+type Options = RequestInit & { send?: typeof fetch };
+
+async function request<T>(method: string, url: string, body?: unknown, init?: Options): Promise<T> {
   const headers = new Headers(init?.headers);
   headers.set("Accept", "application/json");
   headers.set("X-CSRFToken", csrfToken());
   const isForm = body instanceof FormData;
   if (body !== undefined && !isForm) headers.set("Content-Type", "application/json");
-  const response = await fetch(url, { ...init, method, headers, mode: "same-origin", body: isForm ? body : JSON.stringify(body) }).catch((error) => {
+  const response = await (init?.send ?? fetch)(url, { ...init, method, headers, mode: "same-origin", body: isForm ? body : JSON.stringify(body) }).catch((error) => {
     throw init?.signal?.aborted ? error : new ApiError("The server cannot be reached. Check that it is running, and try again.", 0);
   });
   if (response.redirected && new URL(response.url).pathname === "/sign-in/") {
@@ -51,7 +54,7 @@ async function request<T>(method: string, url: string, body?: unknown, init?: Re
   throw new ApiError(describe(problem) || `The server answered with error ${response.status}.`, response.status, problem);
 }
 
-const sender = (method: string) => <T = unknown>(url: string, body?: unknown, init?: RequestInit) => request<T>(method, url, body, init);
+const sender = (method: string) => <T = unknown>(url: string, body?: unknown, init?: Options) => request<T>(method, url, body, init);
 
 export const api = {
   get: <T = unknown>(url: string, init?: RequestInit) => request<T>("GET", url, undefined, init),
