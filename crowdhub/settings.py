@@ -132,7 +132,12 @@ SPECTACULAR_SETTINGS = {
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": [],  # choices stay beside their fields, so that two `state` fields need no names
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    # Without the default hook, choices stay beside their fields, and two `state` fields need no distinct names.
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enum_id_removal",
+        "crowdhub.reference.add_summaries",
+    ],
 }
 
 LOGIN_URL = "sign-in"
