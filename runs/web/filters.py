@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from runs.engine.states import State
 from runs.models import STATES, CacheEntry, Run, Source
+from runs.web.serializers import MAX_ID
 
 BLOCK_ONLY_STATES = {State.NOT_STARTED, State.READY, State.SKIPPED}
 RUN_STATES = [(state, name.capitalize()) for state, name in STATES if state not in BLOCK_ONLY_STATES]
@@ -15,6 +16,9 @@ class IdFilter(filters.NumberFilter):
     """Unlike a choice among rows, this does not tell an outsider which ids exist."""
 
     field_class = forms.IntegerField
+
+    def __init__(self, field_name: str | None = None) -> None:
+        super().__init__(field_name, min_value=1, max_value=MAX_ID)
 
 
 class RunFilter(filters.FilterSet):

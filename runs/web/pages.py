@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
@@ -54,7 +55,12 @@ def run_table(request: HttpRequest) -> HttpResponse:
 def run_page(request: HttpRequest, run_id: int) -> HttpResponse:
     run = _run(request, run_id)
     can_edit = require_role(run.project_id, request.user) >= Role.EDITOR
-    data = {"run": with_snapshot(run), "graph": frozen_graph(run), "canEdit": can_edit}
+    data = {
+        "run": with_snapshot(run),
+        "graph": frozen_graph(run),
+        "canEdit": can_edit,
+        "publicUrl": settings.PUBLIC_URL,
+    }
     return render(request, "runs/run.html", {"run": run, "can_edit": can_edit, "data": data})
 
 

@@ -55,7 +55,7 @@ export const Banners = memo(function Banners() {
           <p className="run-ask">
             <BlockButton label={block.label} /> has {viewOf(block).progress!.done.toLocaleString()} of {counted(viewOf(block).progress!.total, "answer")}. Send participants this link:
           </p>
-          <TaskLink link={openLink(viewOf(block))!} label={block.label} />
+          <TaskLink path={openLink(viewOf(block))!} label={block.label} />
         </Banner>
       ))}
       {failed.slice(0, MOST_BANNERS).map((block, index) => (

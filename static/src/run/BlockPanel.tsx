@@ -30,7 +30,8 @@ export function BlockPanel({ block: { label, type, title } }: { block: Block }) 
   const store = useStore();
   const view = useBlock(label);
   const asked = useParam("tab");
-  const tab = TABS.find(({ id }) => id === asked)?.id ?? (view.error?.line ? "params" : view.state === "failed" ? "log" : "output");
+  const [firstTab] = useState(view.error?.line ? "params" : view.state === "failed" ? "log" : "output");
+  const tab = TABS.find(({ id }) => id === asked)?.id ?? firstTab;
   const [isWide, setWide] = useState(false);
   const panel = useRef<HTMLElement>(null);
   const link = openLink(view);
@@ -100,7 +101,7 @@ export function BlockPanel({ block: { label, type, title } }: { block: Block }) 
         {view.reason && <p className="callout warning">{view.reason}</p>}
         {view.error && tab !== "log" && <FailureNote error={view.error} />}
         {view.progress && <ProgressNote view={view} label={label} />}
-        {link && <TaskLink link={link} label={label} />}
+        {link && <TaskLink path={link} label={label} />}
         {error && isReachable && (
           <div className="callout error" role="alert">
             <p className="grow">{error}</p>

@@ -1,7 +1,6 @@
 import { Background, Controls, type NodeProps, Panel, ReactFlow, ReactFlowProvider, useReactFlow, type Viewport } from "@xyflow/react";
 import { type KeyboardEvent, memo, useEffect, useMemo, useRef, useState } from "react";
 import { BlockCard, type BlockNode } from "../shared/graph/BlockCard";
-import { stateLabel } from "../shared/StateBadge";
 import { openBlock, useParam } from "./address";
 import { type Box, draw, partIn } from "./drawing";
 import { counted, took } from "./format";
@@ -44,7 +43,6 @@ const LiveCard = memo(function LiveCard(props: NodeProps) {
       role="button"
       tabIndex={0}
       title={view.reason ?? undefined}
-      aria-label={`${label}: ${stateLabel(view.state)}`}
       aria-expanded={selected}
       onKeyDown={onKeyDown}
     >

@@ -1,6 +1,9 @@
 import { Icon } from "../shared/Icon";
 import { copyText } from "../shared/toast";
+import { useStore } from "./store";
 import type { BlockView, Failure } from "./types";
+
+const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
 export function FailureNote({ error }: { error: Failure }) {
   return (
@@ -19,9 +22,10 @@ export function FailureNote({ error }: { error: Failure }) {
 }
 
 /** Where participants can answer, while they can. */
-export const openLink = ({ state, progress }: BlockView) => (progress?.link && (state === "running" || state === "waiting") ? new URL(progress.link, location.href).href : null);
+export const openLink = ({ state, progress }: BlockView) => (state === "running" || state === "waiting" ? progress?.link : null);
 
-export function TaskLink({ link, label }: { link: string; label: string }) {
+export function TaskLink({ path, label }: { path: string; label: string }) {
+  const { href: link, hostname } = new URL(path, useStore().publicUrl || location.href);
   return (
     <div className="run-link">
       <input readOnly aria-label={`Participants' link for ${label}`} value={link} onFocus={(event) => event.target.select()} />
@@ -33,6 +37,7 @@ export function TaskLink({ link, label }: { link: string; label: string }) {
         <Icon name="external-link" />
         Open
       </a>
+      {LOOPBACK.includes(hostname) && <p className="muted small">Only this computer can open the link. To reach other people, serve CrowdHub at a public address and set CROWDHUB_URL.</p>}
     </div>
   );
 }

@@ -26,6 +26,7 @@ export class RunStore {
     run: Run,
     readonly graph: Graph,
     readonly canEdit: boolean,
+    readonly publicUrl: string,
   ) {
     this.id = run.id;
     this.isLive = run.source === "live";
