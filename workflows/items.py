@@ -2,7 +2,8 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from datetime import datetime
 from functools import lru_cache
 from itertools import chain, islice
@@ -10,10 +11,11 @@ from itertools import chain, islice
 import orjson
 from django.db import transaction
 from django.db.models import Case, F, QuerySet, When
+from django.db.models.expressions import RawSQL
 
 from workflows import uploads
 from workflows.errors import Conflict, Refusal
-from workflows.models import Item, Project
+from workflows.models import Item, ItemBatch, Project
 from workflows.tables import Format, write_table
 from workflows.tally import Tally
 from workflows.values import Row, as_text
@@ -24,6 +26,7 @@ MAX_DELETED_AT_ONCE = 1000
 def add_items(*, project: Project, rows: Iterable[Row], replace: bool = False, key: str = "") -> int:
     """All of the rows or none. Calls with the same `key` add them once."""
     upload = uploads.stage_rows(project=project, rows=rows, key=key)
+    upload.project = project  # so that the caller's copy gets the new count and columns
     try:
         return uploads.import_upload(upload=upload, replace=replace).row_count
     except Refusal:
@@ -33,21 +36,33 @@ def add_items(*, project: Project, rows: Iterable[Row], replace: bool = False, k
 
 def live_items(project_id: int) -> QuerySet[Item]:
     items = Item.objects.filter(batch__project_id=project_id, batch__added_in__isnull=False)
-    return items.order_by("batch__added_in", "batch_id", "pk")
+    # Django would name the item's copy of the batch's id, and SQLite would then sort instead of following its indexes.
+    return items.order_by("batch__added_in", RawSQL(f"{ItemBatch._meta.db_table}.id", ()), "pk")
 
 
-def item_rows(project: Project) -> Iterator[Row]:
-    """One query, so the rows are those of one moment."""
-    return map(orjson.loads, live_items(project.pk).values_list("data", flat=True).iterator())
+def item_rows(project: Project) -> Generator[Row, None, None]:
+    """One query, so the rows are those of one moment. Until it is finished or closed, its connection stays there."""
+    yield from map(orjson.loads, live_items(project.pk).values_list("data", flat=True).iterator())
 
 
 def download_items(project: Project, format: Format) -> Iterator[bytes]:
+    """The file, in pieces. This call itself raises any Refusal, so a response has not begun by then."""
+    pieces = _download(project, format)
+    next(pieces)
+    return pieces
+
+
+def _download(project: Project, format: Format) -> Iterator[bytes]:
     while True:
-        revision, rows = project.items_revision, item_rows(project)
-        first = list(islice(rows, 1))  # fixes the moment, to which the columns must belong too
-        project.refresh_from_db()
-        if project.items_revision == revision:
-            return write_table(chain(first, rows), project.item_columns, format)
+        revision = project.items_revision
+        with closing(item_rows(project)) as rows:
+            first = list(islice(rows, 1))  # fixes the moment, to which the columns must belong too
+            project.refresh_from_db()
+            if project.items_revision == revision:
+                pieces = write_table(chain(first, rows), project.item_columns, format)
+                yield b""
+                yield from pieces
+                return
 
 
 class ItemList:

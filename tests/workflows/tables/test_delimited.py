@@ -42,6 +42,9 @@ def test_a_file_as_people_save_it_gives_the_clean_rows(rows, form):
     ("text", "encoding"),
     [
         ("The reviewer said that it was a naïve reading of the results", "cp1252"),
+        *((text, "cp1252") for text in ("naïve", "a naïve idea", "£5", "5°C ±2 µm", "þór", "Søren")),
+        ("Dobrý večer a děkuji", "cp1250"),
+        ("да", "cp1251"),
         ("São Paulo não é longe", "cp1252"),
         ("it’s “fine” – 5 €", "cp1252"),
         ("Привет как дела", "cp1251"),
@@ -58,6 +61,14 @@ def test_text_keeps_its_letters(rows, text, encoding):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_accent_may_come_late(rows, encoding):
     assert rows(("id,text\n" + "1,plain\n" * 40_000 + "2,très café\n").encode(encoding))[-1]["text"] == "très café"
+
+
+def test_a_given_encoding_is_used_or_refused(rows, refusal):
+    assert rows("text\nloď\n".encode("cp1250"), encoding="Windows-1250") == [{"text": "loď"}]
+    assert rows('[{"a": "é"}]'.encode("utf-8-sig"), "a.json", encoding="utf-8") == [{"a": "é"}]
+    assert "line 2: This is not utf-8" in refusal(b"text\ncaf\xe9\n", encoding="utf-8")
+    assert "not utf-16" in refusal(b"text\ncafe\n", encoding="utf-16")
+    assert all("no encoding" in refusal("text\na\n", encoding=name) for name in ("klingon", "zlib", "a\0"))
 
 
 def test_a_late_change_of_encoding_names_its_line(refusal):
