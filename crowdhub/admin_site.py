@@ -29,6 +29,10 @@ class AdminSite(admin.AdminSite):
         urls = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
         return [path("health/", self.admin_view(health), name="health"), *urls]
 
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        places = {"runs": 0, "workflows": 1, "crowd": 2}
+        return sorted(super().get_app_list(request, app_label), key=lambda app: places.get(app["app_label"], 3))
+
     @method_decorator(login_not_required)
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         """The site has one sign-in page."""

@@ -129,6 +129,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "CrowdHub",
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/",
+    "TAGS": [{"name": name} for name in ("projects", "workflows", "runs")],  # these come first in the reference
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,

@@ -28,12 +28,14 @@ def is_unix_time(field: Any) -> bool:
 
 def column_for(field: Any) -> str | Column:
     """The field's name, where Django's own way of showing it will do."""
-    if not (is_bulky(field) or is_unix_time(field)):
+    if not (is_bulky(field) or is_unix_time(field) or isinstance(field, models.BooleanField)):
         return field.name
 
     @admin.display(description=field.verbose_name, ordering=field.name)
     def column(row: Any) -> Any:
         value = getattr(row, field.name)
+        if isinstance(value, bool):
+            return "Yes" if value else "No"  # Django's red cross would read as a fault
         if value in (None, ""):
             return "-"
         return datetime.fromtimestamp(value, UTC).strftime("%Y-%m-%d %H:%M:%S") if is_unix_time(field) else _text(value)

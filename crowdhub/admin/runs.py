@@ -62,9 +62,8 @@ class CacheEntryAdmin(RecordAdmin):
     actions = ["clear"]
     is_large = True
 
-    @admin.display(boolean=True)
-    def reusable(self, entry: models.CacheEntry) -> bool:
-        return bool(entry.key)
+    def reusable(self, entry: models.CacheEntry) -> str:
+        return "Yes" if entry.key else "No"
 
     @admin.action(description="Clear the selected cache entries")
     def clear(self, request: Any, entries: Any) -> None:

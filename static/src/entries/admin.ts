@@ -1,1 +1,4 @@
 import "../admin/admin.css";
+
+// Django labels its search box with a picture alone.
+document.getElementById("searchbar")?.setAttribute("aria-label", "Search");

@@ -9,7 +9,7 @@ const reference = document.getElementById("reference")!;
 SwaggerUIBundle({
   domNode: reference,
   url: reference.dataset.schema,
-  deepLinking: true,
+  showMutatedRequest: false,
   validatorUrl: null,
   defaultModelsExpandDepth: -1,
   syntaxHighlight: false,
@@ -18,3 +18,8 @@ SwaggerUIBundle({
     return request;
   },
 });
+
+// Swagger UI leaves its request editor without a name for screen readers.
+new MutationObserver(() => {
+  for (const editor of reference.querySelectorAll("textarea:not([aria-label])")) editor.ariaLabel = "Request body";
+}).observe(reference, { childList: true, subtree: true });
