@@ -16,26 +16,35 @@ from websockets.asyncio.client import connect
 
 from tests.browser.conftest import CHROMIUM_NAMES, FLAGS
 from tests.installation import Installation, wait_until
-from tests.lab import code, crowd_task, texts
 
 CLIENTS = 100
+QUESTION = {"ask": "choice", "name": "label", "question": "Is it?", "options": ["yes", "no"]}
+ASK = {"type": "do", "params": {"task": [{"show": "text", "column": "text"}, QUESTION], "votes_per_item": 1}}
 
-# Notes when each `done / total` first stands in the card, and each time the main thread is blocked.
+# Notes when each `done / total` first stands in the card, when the run ends, and what blocks the main thread.
 WATCH = """() => {
     window.seen = {};
     window.blocked = [0];
-    const card = document.querySelector('.run-card:has([title="ask"])');
-    const note = () => (seen[parseInt(card.querySelector(".block-foot .muted").textContent.replaceAll(",", ""))] ??= Date.now());
-    new MutationObserver(note).observe(card, {subtree: true, characterData: true, childList: true});
-    new PerformanceObserver((tasks) => blocked.push(...tasks.getEntries().map((task) => task.duration))).observe({type: "longtask"});
+    const card = document.querySelector('.run-card:has([title="ask"]) .block-foot .muted');
+    const status = document.querySelector("#run-status");
+    const note = () => {
+        seen[parseInt(card.textContent.replaceAll(",", ""))] ??= Date.now();
+        seen[status.textContent] ??= Date.now();
+    };
+    for (const part of [card, status]) {
+        new MutationObserver(note).observe(part, {subtree: true, characterData: true, childList: true});
+    }
+    const noteTasks = (tasks) => blocked.push(...tasks.getEntries().map((task) => task.duration));
+    new PerformanceObserver(noteTasks).observe({type: "longtask"});
 }"""
 
 
 def report_progress(site, run, count, pause):
     site.python(
-        "import time\nfrom runs.services import report_progress\n"
+        "import time\nfrom runs.reports import snapshot\nfrom runs.services import report_progress\n"
+        f"progress = snapshot({run})['blocks']['ask']['progress'] | {{'total': {count}}}\n"
         f"for done in range(1, {count + 1}):\n"
-        f"    report_progress(run_id={run}, label='ask', progress={{'done': done, 'total': {count}}})\n"
+        f"    report_progress(run_id={run}, label='ask', progress=progress | {{'done': done}})\n"
         f"    time.sleep({pause})"
     )
 
@@ -46,8 +55,9 @@ def show(name, delays, more=""):
 
 
 def waiting_run(site, followers):
-    blocks = {"ask": crowd_task()} | {f"b{number}": code("return 1", "ask") for number in range(followers)}
-    run = site.detach(blocks, "--items", site.write("items.json", texts(2)), name=f"Fan of {followers}")
+    follower = {"type": "lambda", "after": ["ask"], "params": {"code": "return 1"}}
+    blocks = {"ask": ASK} | {f"b{number}": follower for number in range(followers)}
+    run = site.detach(blocks, "--items", site.write("items.json", [{"text": "A"}]), name=str(time.time()))
     wait_until(lambda: site.sql("SELECT 1 FROM runs_run WHERE id = ? AND state = 'waiting'", run))
     return run
 
@@ -72,6 +82,21 @@ def to_the_page(site, page, followers, count, pause):
     rate = count / (events[-1]["at"] - events[-count]["at"])
     more = f"  opens in {opened:.2f} s, longest task {max(blocked):.0f} ms"
     show(f"page, {followers + 1:,} blocks, {rate:.0f} events a second", delays, more)
+
+
+def to_the_end(site, page):
+    """Answers the open run's task, which lets all its other blocks run while the page watches."""
+    page.evaluate("blocked = [0]")
+    participant = page.context.browser.new_page()
+    participant.goto(page.get_by_label("Participants' link").input_value())
+    participant.get_by_role("button", name="Start").click()
+    participant.get_by_label("yes").check()
+    participant.get_by_role("button", name="Submit").click()
+    page.wait_for_function("seen.Finished", timeout=120_000, polling=500)
+    [(last,)] = site.sql("SELECT data FROM runs_event ORDER BY id DESC LIMIT 1")
+    shown_at, blocked = page.evaluate("[seen.Finished, blocked]")
+    delay = shown_at - json.loads(last)["at"] * 1000
+    print(f"page, all those blocks running: the end shows after {delay:.0f} ms, longest task {max(blocked):.0f} ms")
 
 
 async def to_sockets(site, cookie, count=200):
@@ -104,6 +129,7 @@ def main():
                 to_the_page(site, page, followers=5, count=200, pause=0.05)
                 to_the_page(site, page, followers=5, count=1500, pause=0.002)
                 to_the_page(site, page, followers=9999, count=1500, pause=0.002)
+                to_the_end(site, page)
                 cookie = "; ".join(f"{each['name']}={each['value']}" for each in page.context.cookies())
             asyncio.run(to_sockets(site, cookie))
         finally:
