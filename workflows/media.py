@@ -124,7 +124,7 @@ def _store(project: Project, incoming: checks.Incoming) -> bool:
     if incoming.size > checks.FILE_BYTES:
         raise Refusal(f"The file is over {checks.FILE_BYTES // checks.MEGABYTE} MB. Shorten or compress it.")
     with incoming.open() as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         size = file.tell()
         with transaction.atomic():
             if _has_file(project, incoming.name, digest):

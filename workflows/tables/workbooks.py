@@ -28,7 +28,8 @@ _FAULTS = {
 def read_workbook(source: Source, sheet: str | None) -> Table:
     _check_unpacked_size(source)
     wanted = (sheet or "").replace("\0", " ")  # an argument cannot hold one, and no sheet's name does
-    command = [sys.executable, "-P", str(_SCRIPT), str(source.path), wanted, str(limits.WORKBOOK_MEMORY)]
+    command = [sys.executable, "-P", str(_SCRIPT), str(source.path), wanted]
+    command += [str(limits.WORKBOOK_MEMORY), str(limits.SLICE_BYTES)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         messages, sheets = _messages(source, process), []
         try:

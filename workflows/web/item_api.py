@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import orjson
 from django.http import StreamingHttpResponse
@@ -24,8 +24,9 @@ from workflows.web.project_api import Deleted, InProject, Selection, checked
 ROWS_SCHEMA = {"type": "array", "items": {"type": "object"}}
 
 
-def _read_json(stream: IO[bytes] | None, opening: bytes, shape: str) -> Table:
+def _read_json(unread: Any, opening: bytes, shape: str) -> Table:
     """Through the reader of item files, which streams and refuses what JSON parsers let by: 1e999, a repeated key."""
+    stream = unread.get("stream")
     start = stream.read(4096) if stream else b""
     if not stream or not start.lstrip().startswith(opening):
         raise Refusal(f"Send {shape}.")
@@ -104,7 +105,7 @@ class Items(mixins.RetrieveModelMixin, InProject):
     def create(self, request: Request, project_id: int) -> Response:
         """Add a JSON list of objects as items: all of them, or none."""
         options = checked(ItemAddition, request.query_params)
-        table = _read_json(request.data.get("stream"), b"[", 'a JSON list of objects, such as [{"text": "…"}]')
+        table = _read_json(request.data, b"[", 'a JSON list of objects, such as [{"text": "…"}]')
         uploads.require_rows(table, "request.json")
         added = items.add_items(project=self.project, rows=table.rows(), **options)
         return Response({"added": added, "item_count": self.project.item_count}, status=201)
@@ -112,7 +113,7 @@ class Items(mixins.RetrieveModelMixin, InProject):
     @extend_schema(request=ItemEdit)
     def partial_update(self, request: Request, project_id: int, pk: str) -> Response:
         """Change some of an item's cells. Gives 409 if somebody else has changed the item since `revision`."""
-        table = _read_json(request.data.get("stream"), b"{", "a JSON object with `revision` and `cells`")
+        table = _read_json(request.data, b"{", "a JSON object with `revision` and `cells`")
         edit = checked(ItemEdit, next(table.rows()))
         return Response(ItemSerializer(items.edit_item(project=self.project, item_id=int(pk), **edit)).data)
 

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core.exceptions import TooManyFilesSent
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.shortcuts import get_object_or_404
+from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import exceptions, filters, mixins, permissions, serializers, viewsets
 from rest_framework.decorators import action
@@ -114,7 +115,7 @@ class Projects(
     serializer_class = ProjectSerializer
     project_field = "pk"
     role_to_write = Role.OWNER
-    filter_backends = [*ProjectViewSet.filter_backends, filters.SearchFilter]
+    filter_backends = [DjangoFilterBackend, filters.SearchFilter]
     filterset_fields = ["name"]
     search_fields = ["name", "description"]
 
