@@ -76,7 +76,7 @@ class MembershipAdmin(RecordAdmin):
     def has_add_permission(self, request: Any) -> bool:
         return bool(request.user.is_superuser)
 
-    def get_fields(self, request: Any, obj: Any = None) -> list[str]:
+    def get_fields(self, request: Any, obj: Any = None) -> Any:
         return ["project", "user", "role"]
 
     def get_readonly_fields(self, request: Any, obj: Any = None) -> list[str]:

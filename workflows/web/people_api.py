@@ -26,7 +26,7 @@ class RoleField(serializers.ChoiceField):
     def to_internal_value(self, data: Any) -> Any:
         return ROLES[super().to_internal_value(data)]
 
-    def to_representation(self, value: int) -> str:
+    def to_representation(self, value: Any) -> str:
         return Role(value).name.lower()
 
 
