@@ -33,7 +33,7 @@ def editor(request: HttpRequest, pk: int) -> HttpResponse:
         "types": describe_block_types(),
         "settings": settings_schemas(),
     }
-    context = {"workflow": workflow, "project": workflow.project, "editor": data, "can_edit": data["canEdit"]}
+    context = {"workflow": workflow, "project": workflow.project, "editor": data}
     return render(request, "workflows/editor.html", context)
 
 
