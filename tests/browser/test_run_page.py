@@ -3,6 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
+from crowdhub.accounts.links import sign_in_path
 from tests.browser.accessibility import assert_accessible
 from tests.installation import wait_until
 from tests.lab import code, crowd_task, texts
@@ -194,3 +195,15 @@ def test_a_researcher_reads_an_error_sorts_downloads_reruns_and_compares(site, n
     for each in (run, run + 1):
         expect(page.get_by_role("grid", name=f"in run {each}").get_by_role("gridcell").first).to_have_text("7")
     assert_accessible(page)
+
+
+def test_a_large_graph_is_drawn_in_part_and_any_block_can_be_found(live_server, lab, admin_user, new_page):
+    run = lab.start({"root": code("return 1")} | {f"b{number}": code("return 1", "root") for number in range(400)})
+    page = new_page()
+    page.goto(live_server.url + sign_in_path(admin_user, next=f"/runs/{run.pk}/?view=timeline"))
+    page.get_by_role("searchbox").fill("b399")
+    page.get_by_role("gridcell", name="b399").click()
+    page.get_by_role("tab", name="Graph").click()
+    expect(card(page, "b399", "Not started")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_label("root to b399")).to_be_attached()
+    assert page.locator(".run-card").count() < 50

@@ -40,7 +40,7 @@ export function BlockPanel({ block: { label, type, title } }: { block: Block }) 
   const parents = useMemo(() => store.graph.arcs.filter((arc) => arc.target === label).map((arc) => arc.source), [store, label]);
   const finishedParents = parents.filter((parent) => store.blocks.get(parent)!.state === "finished").length;
   const isReachable = useConnection() === "open";
-  const version = [view.state, view.phase, view.attempts, view.ended_at, finishedParents, isReachable].join();
+  const version = [view.state, view.phase, view.attempts, view.ended_at, finishedParents, store.reconnections].join();
   const { details, error, reload } = useDetails(store.id, label, version);
 
   const [opener] = useState(() => document.activeElement as HTMLElement | null);
@@ -55,7 +55,7 @@ export function BlockPanel({ block: { label, type, title } }: { block: Block }) 
     if (tab === "params") return <ParamsTab details={details} view={view} />;
     if (tab === "cache") return <CacheTab details={details} label={label} onCleared={reload} />;
     const values = tab === "input" ? details.inputs : details.outputs;
-    if (values.length) return <DataView key={tab} runId={store.id} label={label} kind={tab === "input" ? "input" : "port"} values={values} />;
+    if (values.length) return <DataView key={tab} runId={store.id} label={label} kind={tab === "input" ? "input" : "port"} values={values} version={store.reconnections} />;
     if (tab === "input") return <Nothing icon="inbox">No block before this one has brought it anything yet.</Nothing>;
     return <Nothing icon="table">{NO_OUTPUT.get(view.state) ?? "The output appears here when the block finishes."}</Nothing>;
   }

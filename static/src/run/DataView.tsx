@@ -25,10 +25,10 @@ function Json({ data }: { data: Data }) {
   );
 }
 
-type Props = { runId: number; label: string; kind: "port" | "input"; values: Data[] };
+type Props = { runId: number; label: string; kind: "port" | "input"; values: Data[]; version?: number };
 
-/** A block's inputs or outputs, one at a time. */
-export function DataView({ runId, label, kind, values }: Props) {
+/** A block's inputs or outputs, one at a time. A new `version` loads the rows again. */
+export function DataView({ runId, label, kind, values, version }: Props) {
   const [chosen, choose] = useState<string>();
   const data = values.find(({ name }) => name === chosen) ?? values[0];
   const query = { label, [kind]: data.name };
@@ -59,7 +59,7 @@ export function DataView({ runId, label, kind, values }: Props) {
         <Download runId={runId} query={query} isTable={Boolean(data.columns)} />
       </div>
       {data.columns ? (
-        <DataTable key={key} label={`${kind === "port" ? "Output" : "Input"} of ${label} in run ${runId}`} columns={data.columns} rowCount={data.row_count!} loadRows={loadRows} sortable />
+        <DataTable key={key} label={`${kind === "port" ? "Output" : "Input"} of ${label} in run ${runId}`} columns={data.columns} rowCount={data.row_count!} loadRows={loadRows} version={version} sortable />
       ) : chart ? (
         <div className="run-scroll">
           <Chart key={key} spec={chart} />

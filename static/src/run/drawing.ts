@@ -8,7 +8,7 @@ export type Drawing = { nodes: Box[]; edges: Edge[]; byId: Map<string, Box> };
 
 const NOTE_SIZE = [240, 140];
 const MOST_NODES = 600;
-const MOST_FAR_ARCS = 100;
+const MOST_LEAVING = 12; // for each block
 
 /** Nodes never change: each card listens for its own state. Their ids are numbers, since a label is any text. */
 export function draw({ blocks, arcs, notes }: Graph): Drawing {
@@ -36,17 +36,23 @@ export function draw({ blocks, arcs, notes }: Graph): Drawing {
   return { nodes, edges, byId: new Map(nodes.map((node) => [node.id, node])) };
 }
 
-/** What touches an area, with a bounded number of the arcs that leave it: one block may have thousands. */
+/** What touches an area, with the shortest of the arcs that leave it: one block may have thousands. */
 export function partIn({ nodes, edges, byId }: Drawing, area: Rect) {
   const touches = ({ position: { x, y }, width, height }: Box) => x < area.x + area.width && x + width > area.x && y < area.y + area.height && y + height > area.y;
   const near = new Set(nodes.filter(touches).slice(0, MOST_NODES).map((node) => node.id));
   const inner = edges.filter((edge) => near.has(edge.source) && near.has(edge.target)).slice(0, MOST_NODES * 2);
-  const leaving = edges.filter((edge) => near.has(edge.source) !== near.has(edge.target));
-  // With a whole column fanning out of one block, each card in view keeps its arc, since they share their far end.
-  const far = new Set<string>();
-  const kept = leaving.filter((edge) => {
-    const end = near.has(edge.source) ? edge.target : edge.source;
-    return far.has(end) || (far.size < MOST_FAR_ARCS && far.add(end));
-  });
-  return { nodes: [...near, ...far].map((id) => byId.get(id)!), edges: [...inner, ...kept.slice(0, MOST_NODES)] };
+  const length = ({ source, target }: Edge) => {
+    const [from, to] = [byId.get(source)!.position, byId.get(target)!.position];
+    return Math.hypot(from.x - to.x, from.y - to.y);
+  };
+  const leaving = edges.filter((edge) => near.has(edge.source) !== near.has(edge.target)).sort((a, b) => length(a) - length(b));
+  const counts = new Map<string, number>();
+  const kept = leaving
+    .filter(({ source, target }) => {
+      const end = near.has(source) ? source : target;
+      return counts.set(end, (counts.get(end) ?? 0) + 1).get(end)! <= MOST_LEAVING;
+    })
+    .slice(0, MOST_NODES);
+  const ids = new Set([...near, ...kept.flatMap(({ source, target }) => [source, target])]);
+  return { nodes: [...ids].map((id) => byId.get(id)!), edges: [...inner, ...kept] };
 }

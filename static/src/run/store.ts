@@ -16,6 +16,7 @@ export class RunStore {
   readonly blocks = new Map<string, BlockView>();
   run!: RunView;
   connection: Connection = "open";
+  reconnections = 0;
   overview = 0;
   private number = 0;
   private listeners = new Map<string | symbol, Set<() => void>>();
@@ -39,6 +40,7 @@ export class RunStore {
       () => `/ws/runs/${this.id}/?after=${this.number}`,
       (events) => this.apply(events),
       (connection) => {
+        if (connection === "open" && this.connection !== "open") this.reconnections++;
         this.connection = connection;
         this.notify(RUN);
       },
