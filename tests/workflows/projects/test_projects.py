@@ -53,7 +53,9 @@ def test_every_page_and_route_checks_the_role(project, member, tmp_path, role):
         *((Role.OWNER, method, api) for method in ("patch", "delete")),
     ]
     for needed, method, url in routes:
-        status = getattr(client, method)(url).status_code
+        response = getattr(client, method)(url)
+        response.getvalue()  # ends a download
+        status = response.status_code
         assert status in ((404,) if not role else (403,) if role < needed else (200, 204, 302, 400)), (method, url)
 
 
