@@ -16,7 +16,7 @@ from django_q.cluster import Sentinel
 from django_q.conf import Conf
 from django_q.signals import post_spawn
 
-from runs.engine.tasks import post
+from runs.engine.calls import post
 
 FORK = multiprocessing.get_context("fork")
 
@@ -84,7 +84,7 @@ def run_workers(count: int, listener: socket.socket | None) -> None:
         listener.close()
     Conf.WORKERS = count
     post_spawn.connect(Child.end_with_supervisor)
-    CarefulSentinel(FORK.Event(), FORK.Event(), uuid.uuid4(), get_broker(post.queue))
+    CarefulSentinel(FORK.Event(), FORK.Event(), uuid.uuid4(), get_broker(post.channel(post.queues[0])))
 
 
 class CarefulSentinel(Sentinel):

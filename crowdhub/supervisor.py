@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 import time
+from collections.abc import Iterable
 from functools import partial
 from typing import Self
 
@@ -12,10 +13,12 @@ from django.db import DatabaseError, connection, transaction
 from django_q.brokers import get_broker
 
 from crowdhub.children import Child, run_workers, serve_pages
-from runs.engine import store, sweeper
+from runs.engine import sweeper
+from runs.engine.calls import post
 from runs.engine.clusters import is_alive
-from runs.engine.tasks import post
+from runs.engine.queues import next_turn
 from runs.models import Cluster
+from workflows.spec import DEFAULT_QUEUE
 
 logger = logging.getLogger(__name__)
 
@@ -29,10 +32,23 @@ def default_workers() -> int:
 
 class Supervisor:
     def __init__(
-        self, *, workers: int, listener: socket.socket | None = None, url: str = "", only_run: int | None = None
+        self,
+        *,
+        workers: int,
+        listener: socket.socket | None = None,
+        url: str = "",
+        queues: Iterable[str] = (DEFAULT_QUEUE,),
+        only_runs: Iterable[int] | None = None,
     ) -> None:
         self._listener = listener
-        self._record = Cluster(host=socket.gethostname(), pid=os.getpid(), workers=workers, url=url, only_run=only_run)
+        self._record = Cluster(
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            workers=workers,
+            url=url,
+            queues=sorted(queues),
+            only_runs=None if only_runs is None else sorted(only_runs),
+        )
         self._swept_at = self._moving_at = time.monotonic()
         self._longest_waiting: object = None
 
@@ -41,7 +57,8 @@ class Supervisor:
             self._record.save()
             sweeper.requeue_lost_steps()
             Cluster.objects.filter(pk__in=[each.pk for each in Cluster.objects.all() if not is_alive(each)]).delete()
-        post.cluster_id, post.only_run = self._record.pk, self._record.only_run
+        post.cluster_id, post.queues = self._record.pk, tuple(self._record.queues)
+        post.only_runs = None if self._record.only_runs is None else frozenset(self._record.only_runs)
         gc.freeze()  # or the children's collections would copy every page that they share with us
         self._workers = Child(partial(run_workers, self._record.workers, self._listener))
         self._web = Child(partial(serve_pages, self._listener)) if self._listener else None
@@ -52,8 +69,8 @@ class Supervisor:
         if self._web:
             self._web.stop(grace=3)
         self._stop_workers()
-        if post.only_run is not None:
-            get_broker(post.queue).purge_queue()
+        if post.only_runs is not None:
+            get_broker(post.channel(post.queues[0])).purge_queue()
         self._record.delete()
 
     def tick(self) -> None:
@@ -77,7 +94,7 @@ class Supervisor:
 
     def _is_stalled(self) -> bool:
         """Whether the same work has stood ready for long, though a worker is free."""
-        waiting = store.longest_waiting_run(only=post.only_run)
+        waiting = next_turn()
         if waiting is None or waiting != self._longest_waiting or sweeper.busy_workers() >= self._record.workers:
             self._longest_waiting, self._moving_at = waiting, time.monotonic()
         return time.monotonic() - self._moving_at > STALL_SECONDS

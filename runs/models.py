@@ -52,7 +52,13 @@ class Run(models.Model):
     recording = models.ForeignKey(Output, models.PROTECT, null=True, related_name="+")
     pace = models.PositiveIntegerField(null=True, help_text="Pages a second in a rehearsal; empty for full speed.")
     rerun_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
-    rerun_from = models.CharField(max_length=200, blank=True)
+    rerun_from = models.JSONField(default=list, help_text="The labels of the blocks that it began again from.")
+    date = models.DateField(help_text="The day that the run is for, which its products belong to.")
+    max_running = models.PositiveIntegerField(null=True, help_text="Steps of its workflow at once.")
+    parent = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="children", help_text="Of a sub-workflow."
+    )
+    root = models.ForeignKey("self", models.CASCADE, null=True, related_name="+", help_text="The topmost parent.")
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
@@ -64,13 +70,24 @@ class Run(models.Model):
 
     class Meta:
         ordering = ["-pk"]
-        indexes = [models.Index(fields=["ready_since"], condition=Q(ready_since__isnull=False), name="runs_with_work")]
+        indexes = [
+            models.Index(fields=["ready_since"], condition=Q(ready_since__isnull=False), name="runs_with_work"),
+            models.Index(fields=["workflow", "date"], name="runs_by_date"),
+            models.Index(fields=["project", "date"], name="project_runs_by_date"),
+        ]
 
     def __str__(self) -> str:
         return f"Run {self.pk}"
 
     def get_absolute_url(self) -> str:
         return f"/runs/{self.pk}/"
+
+    def same_batch(self) -> models.QuerySet["Run"]:
+        """The runs that share this one's products, latest first. Trials and sub-workflows produce none."""
+        runs = Run.objects.filter(project_id=self.project_id, date=self.date, source=self.source)
+        if self.is_rehearsal:
+            runs = runs.filter(seed=self.seed, recording=self.recording_id)
+        return runs.filter(version__isnull=False, parent=None)
 
     @property
     def has_ended(self) -> bool:
@@ -96,7 +113,7 @@ class CacheEntry(models.Model):
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="cache_entries", db_index=False)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="cache_entries")
     block_uid = models.CharField(max_length=36)
-    label = models.CharField(max_length=200)
+    label = models.CharField(max_length=300)
     key = models.CharField(max_length=32, blank=True, help_text="Empty where the entry may not be reused.")
     outputs = models.JSONField(help_text="Each port in order, with its output's hash, or null where it got nothing.")
 
@@ -113,8 +130,10 @@ class Step(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
     number = models.PositiveIntegerField()
-    label = models.CharField(max_length=200)
+    label = models.CharField(max_length=300)
     phase = models.CharField(max_length=30)
+    queue = models.CharField(max_length=200)
+    priority = models.IntegerField()
     state = models.CharField(max_length=12, choices=STATES)
     pending = models.PositiveIntegerField()
     fed = models.BooleanField(db_default=False)
@@ -133,11 +152,18 @@ class Step(models.Model):
     error = models.JSONField(null=True)
     progress = models.JSONField(null=True)
     log = models.TextField(db_default="")
+    reason = models.TextField(db_default="")
+    gated = models.BooleanField(db_default=False)
+    held = models.BooleanField(db_default=False)
+    bound = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_step_per_number")]
         indexes = [
-            models.Index(fields=["run", "number"], condition=Q(state="ready"), name="ready_steps"),
+            models.Index(
+                fields=["run", "queue", "-priority", "number"], condition=Q(state="ready"), name="ready_steps"
+            ),
+            models.Index(fields=["run"], condition=Q(gated=True), name="gated_steps"),
             models.Index(fields=["due_at"], condition=Q(state="running"), name="running_steps"),
             models.Index(fields=["due_at"], condition=Q(state="waiting"), name="waiting_steps"),
         ]
@@ -176,6 +202,16 @@ class Event(models.Model):
         return f"Event {self.number} of run {self.run_id}"
 
 
+class Queue(models.Model):
+    """A queue needs a row only to have a limit."""
+
+    name = models.CharField(max_length=200, primary_key=True)
+    max_running = models.PositiveIntegerField(null=True, blank=True, help_text="Steps at once. 0 pauses the queue.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Cluster(models.Model):
     """A supervisor with its django-q workers."""
 
@@ -183,7 +219,8 @@ class Cluster(models.Model):
     pid = models.PositiveIntegerField()
     workers = models.PositiveIntegerField()
     url = models.CharField(max_length=300, blank=True, help_text="Where it serves pages, if it does.")
-    only_run = models.PositiveBigIntegerField(null=True, help_text="Set where a command started it for one run.")
+    queues = models.JSONField(default=list)
+    only_runs = models.JSONField(null=True, help_text="Set where a command started it for these runs.")
     started_at = models.DateTimeField(auto_now_add=True)
     seen_at = models.DateTimeField(auto_now=True)
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from runs.engine import store
 from runs.engine.appearance import run_view
-from runs.engine.execution import inputs_from
+from runs.engine.execution import inputs_from, product_value, products_from
+from runs.engine.frozen import load_plan
 from runs.engine.states import Outputs, RunState
 from runs.models import Run
 from runs.outputs import load_value
@@ -18,7 +19,7 @@ from workflows.values import Value
 def snapshot(run_id: int) -> dict[str, Any]:
     """The run's state as of event `number` or later. Events carry whole states, so applying one again does no harm."""
     run = Run.objects.get(pk=run_id)
-    plan, steps = store.load_plan(run.graph_id), store.Steps(run.pk)
+    plan, steps = load_plan(run.graph_id), store.Steps(run.pk)
     steps.load_all()
     return {
         "number": run.last_event,
@@ -33,7 +34,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 def report(run_id: int, *, with_outputs: bool = True) -> dict[str, Any]:
     run = Run.objects.get(pk=run_id)
-    plan = store.load_plan(run.graph_id)
+    plan = load_plan(run.graph_id)
     blocks = {}
     for label, view in snapshot(run_id)["blocks"].items():
         counters = block_types().get(plan.spec.blocks[label].type, BlockType).counters
@@ -42,6 +43,7 @@ def report(run_id: int, *, with_outputs: bool = True) -> dict[str, Any]:
             "cached": view["cached"],
             "attempts": view["attempts"],
             "error": view["error"] and str(BlockError(**view["error"])),
+            "reason": view["reason"] or None,
             "cache_entry": view["entry"],
             **{name: (view["progress"] or {}).get(name, 0) for name in counters},
         }
@@ -50,7 +52,7 @@ def report(run_id: int, *, with_outputs: bool = True) -> dict[str, Any]:
 
 
 def sink_outputs(run: Run) -> dict[str, Outputs]:
-    plan = store.load_plan(run.graph_id)
+    plan = load_plan(run.graph_id)
     labels = {plan.last_step(label).number: label for label in plan.sinks()}
     found = store.outputs_of(run.pk, labels)
     return {label: found[number] for number, label in labels.items() if number in found}
@@ -58,18 +60,22 @@ def sink_outputs(run: Run) -> dict[str, Outputs]:
 
 def block_outputs(run: Run, label: str) -> Outputs:
     """Empty until the block has finished."""
-    number = store.load_plan(run.graph_id).last_step(label).number
+    number = load_plan(run.graph_id).last_step(label).number
     return store.outputs_of(run.pk, [number]).get(number, {})
 
 
 def block_inputs(run: Run, label: str) -> dict[str, Value]:
-    """What the block's finished parents have brought."""
-    node = store.load_plan(run.graph_id).last_step(label)
-    if not node.inputs:
-        return {"default": load_value(run.items_id)}
-    outputs = store.outputs_of(run.pk, {parent for _, parent, _ in node.inputs})
-    inputs = inputs_from(node, outputs)
-    return {name: inputs[name] for name, parent, _ in node.inputs if parent in outputs}
+    """What the block's finished parents have brought, and its products once they are available."""
+    plan = load_plan(run.graph_id)
+    node = plan.nodes[plan.steps_of[label].start]
+    outputs = store.outputs_of(run.pk, node.sources())
+    brought = inputs_from(node, outputs)
+    inputs = {name: brought[name] for name, parent, _ in node.inputs if parent in outputs}
+    bound = store.Steps(run.pk)[node.number].bound if node.products else None
+    products = products_from(node, outputs, bound) if bound else {}
+    return (inputs if node.inputs else {"default": load_value(run.items_id)}) | {
+        product: product_value(parts) for product, parts in products.items()
+    }
 
 
 def _as_data(outputs: Outputs) -> Any:

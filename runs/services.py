@@ -1,7 +1,8 @@
 """What people and blocks can do to runs. Pages, the API, commands and admin actions all come here."""
 
-from dataclasses import dataclass
-from datetime import datetime
+import datetime as dt
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
@@ -9,12 +10,13 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from runs.engine import store
-from runs.engine.states import Claim, Outcome, State
-from runs.engine.tasks import call_workers
+from runs.engine.frozen import load_plan
+from runs.engine.machine import Machine
+from runs.engine.states import ENDED, State
 from runs.models import CacheEntry, Run, Source
 from runs.outputs import load_value, save_value
 from workflows.errors import Refusal, suggest
-from workflows.graph import children_of, reachable
+from workflows.expansion import Batch, Expansion
 from workflows.items import item_rows
 from workflows.models import Project, Version, Workflow
 from workflows.spec import WorkflowSpec
@@ -23,6 +25,7 @@ from workflows.values import Value
 from workflows.versions import latest_version, spec_of, with_block_ids
 
 MAX_SEED = 2**53
+YEARS = range(1900, 3000)
 
 
 @dataclass(frozen=True)
@@ -32,87 +35,118 @@ class RunOptions:
     recording: Value | None = None  # answers to replay
     seed: int = 0
     pace: int | None = None
+    date: dt.date | None = None  # today, by default
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    parent: Run | None = None  # where the run is a sub-workflow
 
     @property
     def source(self) -> Source:
         return Source.REPLAYED if self.recording else Source.SIMULATED if self.simulate else Source.LIVE
 
 
-def check_run(spec: WorkflowSpec, items: Value, options: RunOptions) -> None:
+def check_run(spec: WorkflowSpec, items: Value, options: RunOptions) -> Expansion:
     """Refuses whatever is sure to fail. Stores nothing."""
     if options.simulate and options.recording:
         raise Refusal("A run is either simulated or replayed. Choose one.")
     if abs(options.seed) >= MAX_SEED:
         raise Refusal(f"The seed must be less than {MAX_SEED:,}.")
-    validate(spec, items.columns, options.recording)
+    if options.date and options.date.year not in YEARS:
+        raise Refusal(f"The date must be in the years {YEARS[0]} to {YEARS[-1]}.")
+    return validate(spec, items.columns, options.recording, Batch(options.date, options.parameters))
 
 
 def start_run(
     *, workflow: Workflow, options: RunOptions, version: Version | None = None, started_by: Any = None
 ) -> Run:
     """Run a frozen copy of a saved version (the latest by default) and the items, which later edits cannot affect."""
-    requested_at = timezone.now()
-    version = version or latest_version(workflow)
-    return _start(workflow, spec_of(version), options, requested_at, version=version, started_by=started_by)
+    return launch([prepare_run(workflow=workflow, options=options, version=version, started_by=started_by)])[0]
+
+
+def prepare_run(
+    *, workflow: Workflow, options: RunOptions, version: Version | None = None, started_by: Any = None
+) -> Run:
+    """The slow half of `start_run`, for callers who launch inside a transaction of their own. The run is not saved."""
+    run = Run(workflow=workflow, started_at=timezone.now(), started_by=started_by)
+    run.version = version = version or latest_version(workflow)
+    return _freeze(run, spec_of(version), options)
 
 
 def start_trial(*, workflow: Workflow, spec: WorkflowSpec, options: RunOptions, started_by: Any = None) -> Run:
     """Rehearse a graph that has not been saved."""
     if options.source == Source.LIVE:
         raise Refusal("Only a saved version can run live. Save the workflow first.")
-    return _start(workflow, with_block_ids(workflow, spec), options, timezone.now(), started_by=started_by)
+    run = Run(workflow=workflow, started_at=timezone.now(), started_by=started_by)
+    return launch([_freeze(run, with_block_ids(workflow, spec), options)])[0]
 
 
-def rerun_from(*, run: Run, label: str, started_by: Any = None) -> Run:
-    """A new run of the same frozen graph and items, which keeps the outputs that do not depend on the block."""
-    plan = store.load_plan(run.graph_id)
-    if label not in plan.steps_of:
-        raise Refusal(f"Run {run.pk} has no block “{label}”. {suggest(label, plan.steps_of)}")
-    again = reachable([label], children_of(plan.parents))
-    kept = ("project_id", "workflow_id", "version_id", "graph_id", "items_id", "items_revision")
-    source = ("source", "seed", "recording_id", "pace")
+def launch(runs: Sequence[Run], *, before_beginning: Callable[[Run, Machine], None] | None = None) -> Sequence[Run]:
+    """All the runs exist before any begins, so that none takes its products from a run that another replaces."""
+    plans = [load_plan(run.graph_id) for run in runs]
     with transaction.atomic():
-        rerun = _create(
-            **{name: getattr(run, name) for name in (*kept, *source)},
-            rerun_of=run,
-            rerun_from=label,
-            started_by=started_by,
-            started_at=timezone.now(),
-        )
-        earlier = store.Steps(run.pk)
-        earlier.load_all()
-        outputs = store.outputs_of(run.pk, earlier)
-        with store.changing(rerun.pk) as (machine, steps):
-            steps.load_all()
-            for node in plan.nodes:
-                if node.label not in again and plan.last_step(node.label).number in outputs:
-                    outcome = Outcome(Claim(node.number, None), machine.now, machine.now, outputs=outputs[node.number])
-                    outcome.reused_entry = earlier[node.number].entry_id
-                    machine.finish(outcome)
-    rerun.refresh_from_db()
-    return rerun
+        for run, plan in zip(runs, plans, strict=True):
+            run.save()
+            store.create_steps(run.pk, plan)
+        for run, plan in zip(runs, plans, strict=True):
+            with store.changing(run.pk) as (machine, steps):
+                if before_beginning:
+                    steps.load_all()
+                    before_beginning(run, machine)
+                steps.load(node.number for node in plan.nodes if not node.parents)
+                machine.begin()
+    for run in runs:
+        run.refresh_from_db()
+    return runs
+
+
+def register_runs(prepared: Iterable[Run]) -> list[tuple[Run, bool]]:
+    """Launches each unless its workflow's latest run for the date is the same and was not cancelled.
+
+    Gives each run, and whether it is new.
+    """
+    with transaction.atomic():
+        registered = []
+        for run in prepared:
+            latest = run.same_batch().filter(workflow_id=run.workflow_id).first()
+            is_same = latest and (latest.graph_id, latest.items_id) == (run.graph_id, run.items_id)
+            registered.append(
+                (latest, False) if latest and is_same and latest.state != State.CANCELLED else (run, True)
+            )
+        launch([run for run, is_new in registered if is_new])
+    return registered
 
 
 def cancel_run(run: Run) -> None:
     """No step starts after this, and those that are running are stopped."""
-    with store.changing(run.pk) as (machine, steps):
-        steps.load_all()
-        if not (ended := machine.run.state not in (State.RUNNING, State.WAITING)):
-            machine.cancel()
-    run.refresh_from_db()
-    if ended:
+    if not _change(run, None, lambda machine: machine.cancel() if machine.run.state not in ENDED else None):
         raise Refusal(f"Run {run.pk} has already ended ({run.state}).")
 
 
-def retry_run(run: Run) -> None:
-    """Go on with a failed or cancelled run. No finished step is redone."""
-    with store.changing(run.pk) as (machine, steps):
-        steps.load_all()
-        machine.retry()
-        call_workers()
-    run.refresh_from_db()
-    if not machine.changed:
-        raise Refusal(f"Run {run.pk} has no failed or cancelled block to retry.")
+def retry_run(run: Run, label: str | None = None) -> None:
+    """Go on with a run's failed and cancelled blocks, or with one of them. No finished step is redone."""
+    if not _change(run, label, lambda machine: machine.retry(label)):
+        raise Refusal(f"{_subject(run, label)} has nothing failed or cancelled to retry.")
+
+
+def skip_block(run: Run, label: str) -> None:
+    """Stop or pass over a block. Its children run, and read it as an empty table."""
+    if not _change(run, label, lambda machine: machine.skip(label)):
+        raise Refusal(f"{_subject(run, label)} has already finished or been skipped.")
+
+
+def suspend_run(run: Run, label: str | None = None) -> None:
+    """Hold a run, or one block, until it is resumed. Running steps finish, and a crowd task takes no new pages."""
+    if not _change(run, label, lambda machine: machine.suspend(label) if machine.run.state not in ENDED else None):
+        raise Refusal(f"{_subject(run, label)} has ended or is suspended already.")
+
+
+def resume_run(run: Run, label: str | None = None) -> None:
+    if not _change(run, label, lambda machine: machine.resume(label)):
+        raise Refusal(f"{_subject(run, label)} is not suspended.")
+
+
+def require_block(run: Run, label: str) -> None:
+    if label not in (labels := load_plan(run.graph_id).steps_of):
+        raise Refusal(f"Run {run.pk} has no block “{label}”. {suggest(label, labels)}")
 
 
 def clear_cache(entries: QuerySet[CacheEntry]) -> int:
@@ -123,11 +157,15 @@ def clear_cache(entries: QuerySet[CacheEntry]) -> int:
 def report_progress(*, run_id: int, label: str, progress: dict[str, Any], wake: bool = False) -> None:
     """Show a block's progress live: `done` of `total`, with its counters. `wake` runs it again if it is waiting."""
     with store.changing(run_id) as (machine, _):
-        if machine.run.state in (State.RUNNING, State.WAITING):
-            machine.report_progress(label, progress)
-            if wake:
-                machine.wake(label)
-                call_workers()
+        machine.report_progress(label, progress)
+        if wake:
+            machine.wake(label)
+
+
+def wake_block(*, run_id: int, label: str) -> None:
+    """What a block waits for has happened. Call this in the transaction that makes it so."""
+    with store.changing(run_id) as (machine, _):
+        machine.wake(label)
 
 
 def is_running(*, run_id: int, label: str) -> bool:
@@ -149,29 +187,29 @@ def _items_revision(project: Project) -> int:
     return Project.objects.values_list("items_revision", flat=True).get(pk=project.pk)
 
 
-def _start(workflow: Workflow, spec: WorkflowSpec, options: RunOptions, requested_at: datetime, **fields: Any) -> Run:
-    items, revision = (options.items, None) if options.items else project_items(workflow.project)
-    check_run(spec, items, options)
-    return _create(
-        project_id=workflow.project_id,
-        workflow=workflow,
-        graph_id=save_value(Value.of(spec.document())),
-        items_id=save_value(items),
-        items_revision=revision,
-        source=options.source,
-        seed=options.seed,
-        recording_id=options.recording and save_value(options.recording),
-        pace=options.pace,
-        started_at=requested_at,
-        **fields,
-    )
-
-
-def _create(**fields: Any) -> Run:
-    plan = store.load_plan(fields["graph_id"])
-    with transaction.atomic():
-        run = Run.objects.create(**fields)
-        store.create_steps(run.pk, plan)
-        call_workers()
-    run.refresh_from_db()
+def _freeze(run: Run, spec: WorkflowSpec, options: RunOptions) -> Run:
+    run.project = run.workflow.project
+    items, run.items_revision = (options.items, None) if options.items else project_items(run.project)
+    expansion = check_run(spec, items, options)
+    run.graph_id, run.items_id = save_value(Value.of(expansion.spec.document())), save_value(items)
+    run.date, run.max_running = expansion.date, spec.max_running
+    run.source, run.seed, run.pace = options.source, options.seed, options.pace
+    run.recording_id = save_value(options.recording) if options.recording else None
+    if options.parent:
+        run.parent, run.root_id = options.parent, options.parent.root_id or options.parent.pk
     return run
+
+
+def _change(run: Run, label: str | None, transition: Callable[[Machine], None]) -> bool:
+    if label is not None:
+        require_block(run, label)
+    with store.changing(run.pk) as (machine, steps):
+        if label is None:
+            steps.load_all()
+        transition(machine)
+    run.refresh_from_db()
+    return bool(machine.changed)
+
+
+def _subject(run: Run, label: str | None) -> str:
+    return f"Run {run.pk}" if label is None else f"“{label}” in run {run.pk}"

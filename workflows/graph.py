@@ -1,17 +1,31 @@
 """The order of a workflow's blocks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from graphlib import TopologicalSorter
+from typing import TypeVar
 
 from workflows.spec import BlockSpec, split_arc
 
+Node = TypeVar("Node")
+
+
+def producers_of(blocks: Mapping[str, BlockSpec]) -> dict[str, list[str]]:
+    producers: dict[str, list[str]] = {}
+    for label, block in blocks.items():
+        for product in dict.fromkeys(block.produces):
+            producers.setdefault(product, []).append(label)
+    return producers
+
 
 def parents_of(blocks: Mapping[str, BlockSpec]) -> dict[str, list[str]]:
-    """Each block's distinct parents, leaving out any that do not exist."""
-    return {
-        label: [parent for parent in dict.fromkeys(split_arc(name)[0] for name in block.after) if parent in blocks]
-        for label, block in blocks.items()
-    }
+    """What each block waits for in its own workflow: its parents that exist, and the producers of what it requires."""
+    producers = producers_of(blocks)
+
+    def awaited(block: BlockSpec) -> Iterator[str]:
+        yield from (parent for parent, _ in map(split_arc, block.after) if parent in blocks)
+        yield from (label for product in block.requires for label in producers.get(product, ()))
+
+    return {label: list(dict.fromkeys(awaited(block))) for label, block in blocks.items()}
 
 
 def children_of(parents: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
@@ -22,7 +36,7 @@ def children_of(parents: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
     return children
 
 
-def parents_first(parents: Mapping[str, Iterable[str]]) -> list[str]:
+def parents_first(parents: Mapping[Node, Iterable[Node]]) -> list[Node]:
     """Raises graphlib.CycleError, whose second argument lists a cycle."""
     return list(TopologicalSorter(parents).static_order())
 

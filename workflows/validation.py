@@ -1,56 +1,21 @@
 """Everything that can be known to be wrong with a workflow before it runs."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
 from graphlib import CycleError
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from workflows.blocks.base import BlockType, Columns, Ports
 from workflows.blocks.registry import block_types
-from workflows.errors import BlockError, Refusal, suggest
+from workflows.errors import BlockError, suggest
+from workflows.expansion import Batch, Expansion
 from workflows.graph import parents_first, parents_of
+from workflows.problems import PROBLEMS_SHOWN, InvalidWorkflow, Location, Problem
 from workflows.spec import MAX_LABEL, BlockSpec, WorkflowSpec, split_arc
 from workflows.values import Value
-
-Location = tuple[str | int, ...]  # keys from the top of the document, such as ("blocks", "judge", "params", "task", 0)
-PROBLEMS_SHOWN = 20
-
-
-@dataclass(frozen=True)
-class Problem:
-    message: str
-    location: Location = ()
-    line: int | None = None  # in the file
-    code_line: int | None = None  # in the parameter that holds code
-
-    @property
-    def block(self) -> str | None:
-        return str(self.location[1]) if self.location[:1] == ("blocks",) and len(self.location) > 1 else None
-
-    def as_data(self) -> dict[str, Any]:
-        return {"block": self.block, **asdict(self)}
-
-    def __str__(self) -> str:
-        places = [f"Line {self.line}"] if self.line else []
-        if self.block is not None:
-            places.append(f"block “{self.block}”" if places else f"Block “{self.block}”")
-        return f"{', '.join(places)}: {self.message}" if places else self.message
-
-
-class InvalidWorkflow(Refusal):
-    def __init__(self, problems: list[Problem]) -> None:
-        self.problems = problems
-        more = [f"… and {len(problems) - PROBLEMS_SHOWN} more."] if len(problems) > PROBLEMS_SHOWN else []
-        super().__init__("\n".join([*map(str, problems[:PROBLEMS_SHOWN]), *more]))
-
-    def with_lines(self, lines: Mapping[Location, int]) -> "InvalidWorkflow":
-        def line_of(location: Location) -> int | None:
-            return next((lines[location[:n]] for n in range(len(location), 0, -1) if location[:n] in lines), None)
-
-        return InvalidWorkflow([replace(problem, line=line_of(problem.location)) for problem in self.problems])
 
 
 def parse_spec(document: Any) -> WorkflowSpec:
@@ -63,9 +28,14 @@ def parse_spec(document: Any) -> WorkflowSpec:
         raise InvalidWorkflow(list(_explain(error, WorkflowSpec, ()))) from None
 
 
-def validate(spec: WorkflowSpec, item_columns: Columns = None, recording: Value | None = None) -> None:
-    if problems := Review(spec, item_columns, recording).problems:
-        raise InvalidWorkflow(problems)
+def validate(
+    spec: WorkflowSpec, item_columns: Columns = None, recording: Value | None = None, batch: Batch | None = None
+) -> Expansion:
+    """Gives the graph that a run would execute."""
+    review = Review(spec, item_columns, recording, batch)
+    if review.problems:
+        raise InvalidWorkflow(review.problems)
+    return review.expansion
 
 
 def build_block(block: BlockSpec) -> BlockType:
@@ -78,31 +48,53 @@ def build_block(block: BlockSpec) -> BlockType:
 class Review:
     """A workflow's problems, with each block's ports and input columns as far as they can be known."""
 
-    def __init__(self, spec: WorkflowSpec, item_columns: Columns = None, recording: Value | None = None) -> None:
-        self.problems: list[Problem] = []
+    def __init__(
+        self,
+        spec: WorkflowSpec,
+        item_columns: Columns = None,
+        recording: Value | None = None,
+        batch: Batch | None = None,
+    ) -> None:
+        self.expansion = Expansion(spec, batch or Batch())
+        self.problems = list(self.expansion.problems)
         self.ports: dict[str, dict[str, Columns]] = {}  # left out for a block whose type or parameters are wrong
         self.inputs: dict[str, dict[str, Columns]] = {}
-        self._blocks, self._recording = spec.blocks, recording
+        self._blocks, self._recording = self.expansion.spec.blocks, recording
         self._ids = Counter(block.id for block in spec.blocks.values())
         if not spec.blocks:
             self.problems.append(Problem("The workflow has no blocks. Add one.", ("blocks",)))
-        for label in self._in_order():
-            block = spec.blocks[label]
+        for label, block in spec.blocks.items():
             self._check_identity(label, block)
+        unfilled = {problem.block for problem in self.expansion.problems}
+        for label in self._in_order():
+            block = self._blocks[label]
             self.inputs[label] = self._follow_arcs(label, block) if block.after else {"default": item_columns}
-            self._check_block(label, block)
+            if self.expansion.origins[label] not in unfilled:
+                self._check_block(label, block)
+        for label, origin in self.expansion.origins.items():  # a repeated block is described by its first copy
+            self.inputs.setdefault(origin, self.inputs[label])
+            if label in self.ports:
+                self.ports.setdefault(origin, self.ports[label])
+        self.problems = list(dict.fromkeys(self.problems))
+
+    def _place(self, label: str) -> Location:
+        return "blocks", self.expansion.origins.get(label, label)
 
     def _report(self, label: str, message: str, *within: str | int, code_line: int | None = None) -> None:
-        self.problems.append(Problem(message, ("blocks", label, *within), code_line=code_line))
+        self.problems.append(Problem(message, (*self._place(label), *within), code_line=code_line))
 
     def _in_order(self) -> list[str]:
         try:
             return parents_first(parents_of(self._blocks))
         except CycleError as error:
             cycle = error.args[1]
-            shown = cycle if len(cycle) <= 12 else [*cycle[:6], "…", *cycle[-5:]]
-            self._report(cycle[0], f"It is part of a cycle: {' → '.join(shown)}. Remove one of these arcs.", "after")
-            return list(self._blocks)
+        path = cycle[:1]
+        for parent, child in pairwise(cycle):
+            products = [name for name in self._blocks[parent].produces if name in self._blocks[child].requires]
+            path += [*(f"product “{name}”" for name in products[:1]), child]
+        shown = path if len(path) <= 12 else [*path[:6], "…", *path[-5:]]
+        self._report(cycle[0], f"It is part of a cycle: {' → '.join(shown)}. Remove one of these links.", "after")
+        return list(self._blocks)
 
     def _check_identity(self, label: str, block: BlockSpec) -> None:
         if "." in label:
@@ -119,7 +111,7 @@ class Review:
             parent, port = split_arc(name)
             ports = self.ports.get(parent, {})
             port = port or next(iter(ports), "")
-            inputs[name] = ports.get(port)
+            inputs[block.input_name(name)] = ports.get(port)
             if parent not in self._blocks:
                 # Looking for a near miss reads every label, so only the problems that will be shown get one.
                 remedy = suggest(parent, self._blocks) if len(self.problems) < PROBLEMS_SHOWN else ""
@@ -137,10 +129,14 @@ class Review:
         except BlockError as error:
             return self._report(label, str(error), "type")
         except ValidationError as error:
-            return self.problems.extend(_explain(error, block_types()[block.type].Params, ("blocks", label, "params")))
+            return self.problems.extend(
+                _explain(error, block_types()[block.type].Params, (*self._place(label), "params"))
+            )
         columns: Any = None
+        for product in self.inputs[label].keys() & block.requires:
+            self._report(label, f"It has both an input and a product called “{product}”. Rename one.", "requires")
         try:
-            columns = built.check(self.inputs[label])
+            columns = built.check(self.inputs[label] | dict.fromkeys(block.requires if built.reads_products else ()))
             if self._recording:
                 built.check_recording(self._recording)
         except BlockError as error:

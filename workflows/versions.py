@@ -1,13 +1,14 @@
 """Saving a workflow as a version, and reading one back."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db import transaction
 
 from workflows.errors import Refusal
 from workflows.models import Arc, Block, Project, Version, Workflow
+from workflows.products import declare_products, refuse_cycles, uses_products
 from workflows.spec import WorkflowSpec, split_arc
 from workflows.validation import validate
 
@@ -16,7 +17,7 @@ _OWN_COLUMNS = ("name", "description", "blocks", "notes")
 
 def save_workflow(*, project: Project, spec: WorkflowSpec, saved_by: Any = None) -> Version:
     """Save a version of the project's workflow of this name, which is created if it is new."""
-    validate(spec)
+    check_workflows(project, [spec])
     workflow, _ = project.workflows.get_or_create(name=spec.name)
     return save_version(workflow=workflow, spec=spec, saved_by=saved_by)
 
@@ -41,6 +42,7 @@ def save_version(
         if before_saving:
             before_saving(latest)
         if latest and _same(spec_of(latest).document(), document | {"name": workflow.name}):
+            declare_products(workflow, spec)
             return latest
         version = workflow.versions.create(
             number=latest.number + 1 if latest else 1,
@@ -56,7 +58,25 @@ def save_version(
             for label, block in spec.blocks.items()
             for parent, port in map(split_arc, block.after)
         )
+        if uses_products(spec):
+            _refuse_cycles_with_saved(workflow.project, [spec.model_copy(update={"name": workflow.name})])
+        declare_products(workflow, spec)
         return version
+
+
+def check_workflows(project: Project | None, specs: Sequence[WorkflowSpec]) -> None:
+    """Refuses what could not be saved in the project (None for a new one), in place of those of the same names."""
+    for spec in specs:
+        validate(spec)
+    if any(map(uses_products, specs)):
+        _refuse_cycles_with_saved(project, specs)
+
+
+def _refuse_cycles_with_saved(project: Project | None, specs: Sequence[WorkflowSpec]) -> None:
+    # Only a workflow that both requires and produces can be part of a cycle.
+    links = Workflow.objects.filter(project=project, declarations__produces=True).filter(declarations__produces=False)
+    others = links.exclude(name__in=[spec.name for spec in specs]).distinct()
+    refuse_cycles([*specs, *(spec_of(latest_version(other)) for other in others)])
 
 
 def latest_version(workflow: Workflow) -> Version:

@@ -13,7 +13,7 @@ from django_q.models import OrmQ
 from runs.engine import store
 from runs.engine.clusters import is_alive
 from runs.engine.states import State
-from runs.models import Cluster
+from runs.models import Cluster, Run
 from runs.sql import query
 
 LONG_WAIT_SECONDS = 30
@@ -26,10 +26,12 @@ def health(request: Any) -> TemplateResponse:
     workers = {worker for *_, worker, _ in running}
     busy = Counter(worker.partition(":")[0] for worker in workers)
     clusters = [(each, is_alive(each), busy[str(each.pk)]) for each in Cluster.objects.order_by("-seen_at")]
-    waiting_run, since = store.longest_waiting_run() or (None, now)
+    ready = Run.objects.filter(ready_since__isnull=False).order_by("ready_since")
+    waiting_run, since = ready.values_list("pk", "ready_since").first() or (None, now)
+    since = since or now
     overdue = sum(lease_end < now for *_, lease_end in running)
     warnings = []
-    if not any(alive and cluster.only_run is None for cluster, alive, _ in clusters):
+    if not any(alive and cluster.only_runs is None for cluster, alive, _ in clusters):
         warnings.append("No workers are serving the queue, so new runs will wait. Start `crowdhub serve`.")
     elif now - since > LONG_WAIT_SECONDS:
         warnings.append(f"Run {waiting_run} is waiting for a free worker. Serve with more `--workers`.")

@@ -23,6 +23,14 @@ class WorkflowAdmin(RecordAdmin):
     search_fields = ["name", "project__name"]
 
 
+@admin.register(models.Declaration)
+class DeclarationAdmin(RecordAdmin):
+    project_field = "workflow__project_id"
+    list_display = ["product", "produces", "workflow", "label"]
+    list_filter = ["produces"]
+    search_fields = ["product", "label", "workflow__name"]
+
+
 @admin.register(models.Draft)
 class DraftAdmin(RecordAdmin):
     project_field = "workflow__project_id"

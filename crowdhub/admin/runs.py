@@ -122,6 +122,12 @@ class ChunkAdmin(RecordAdmin):
 
 @admin.register(models.Cluster)
 class ClusterAdmin(RecordAdmin):
-    list_display = ["host", "pid", "workers", "url", "only_run", "started_at", "seen_at"]
+    list_display = ["host", "pid", "workers", "url", "queues", "only_runs", "started_at", "seen_at"]
     list_filter = ["host"]
     search_fields = ["host", "url"]
+
+
+@admin.register(models.Queue)
+class QueueAdmin(RecordAdmin):
+    list_display = ["name", "max_running"]
+    search_fields = ["name"]

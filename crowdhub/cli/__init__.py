@@ -1,13 +1,17 @@
 """The `crowdhub` command. This file only declares options: Django loads once a command needs it, so help is quick."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crowdhub.startup import open_home
 from workflows.errors import Refusal
+
+if TYPE_CHECKING:
+    from runs.models import Run
 
 app = typer.Typer(
     help="Draw crowdsourcing workflows, rehearse them for free, run them with real people and watch them live.",
@@ -23,6 +27,16 @@ Items = Annotated[Path | None, typer.Option(metavar="FILE", help="A table of ite
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of --items, where that is a workbook.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only the report, as JSON.")]
+Workers = Annotated[int | None, typer.Option(min=1, max=256, help="How many steps may run at once.")]
+Simulate = Annotated[bool, typer.Option("--simulate", help="Rehearse with made-up participants.")]
+Replay = Annotated[Path | None, typer.Option(metavar="ANSWERS", help="Rehearse with recorded answers.")]
+Seed = Annotated[int, typer.Option(help="One seed gives one rehearsal.")]
+Params = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A value for a declared parameter.")]
+ProjectName = Annotated[str | None, typer.Option(metavar="NAME", help="The workflow's name, by default.")]
+Detach = Annotated[bool, typer.Option("--detach", help="Leave the work to the server, and return.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Wait until the run has ended, with workers if none are running.")]
+Block = Annotated[str, typer.Argument(metavar="BLOCK", help="The block's label.")]
+OneBlock = Annotated[str | None, typer.Argument(metavar="[BLOCK]", help="Only the block with this label.")]
 
 
 @app.command()
@@ -38,13 +52,27 @@ def demo(port: Port = 8000) -> None:
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Port = 8000,
-    workers: Annotated[int | None, typer.Option(min=1, max=256, help="How many steps may run at once.")] = None,
+    workers: Workers = None,
 ) -> None:
     """Start the web server and the workers."""
     open_home()
     from crowdhub.cli import serving
 
     serving.serve(host=host, port=port, workers=workers)
+
+
+@app.command()
+def worker(
+    queue: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A queue to serve; `default` if none.")
+    ] = None,
+    workers: Workers = None,
+) -> None:
+    """Start workers only."""
+    open_home()
+    from crowdhub.cli import serving
+
+    serving.work(queues=queue, workers=workers)
 
 
 @app.command()
@@ -57,49 +85,146 @@ def validate(file: File, items: Items = None, sheet: Sheet = None) -> None:
 
 
 @app.command()
+def plan(file: File, project: ProjectName = None, as_json: Json = False) -> None:
+    """Show a workflow's levels of execution and its critical path."""
+    open_home()
+    from crowdhub.cli import planning
+
+    planning.show_plan(file, project=project, as_json=as_json)
+
+
+@app.command()
 def run(
     file: File,
     items: Items = None,
     sheet: Sheet = None,
-    simulate: Annotated[bool, typer.Option("--simulate", help="Rehearse with made-up participants.")] = False,
-    replay: Annotated[Path | None, typer.Option(metavar="ANSWERS", help="Rehearse with recorded answers.")] = None,
-    seed: Annotated[int, typer.Option(help="One seed gives one rehearsal.")] = 0,
-    project: Annotated[str | None, typer.Option(metavar="NAME", help="The workflow's name, by default.")] = None,
-    detach: Annotated[bool, typer.Option("--detach", help="Leave the run to the server, and return.")] = False,
+    simulate: Simulate = False,
+    replay: Replay = None,
+    seed: Seed = 0,
+    date: Annotated[
+        str | None, typer.Option(metavar="D", help="The day that the run is for; today by default.")
+    ] = None,
+    param: Params = None,
+    project: ProjectName = None,
+    detach: Detach = False,
     as_json: Json = False,
 ) -> None:
     """Save a workflow file as a new version, and run it."""
     open_home()
-    from crowdhub.cli import following, running
+    from crowdhub.cli import reporting, running, waiting
 
-    started = running.start_file(
-        file, items=items, sheet=sheet, simulate=simulate, replay=replay, seed=seed, project=project, detach=detach
-    )
-    raise typer.Exit(following.show(started.pk, wait=not detach, as_json=as_json, owned=True))
+    request = running.Request(items, sheet, simulate, replay, seed, param or [], project, detach)
+    started = running.start_file(file, request, date=date)
+    if not detach:
+        waiting.Waiter([started]).wait(owned=True)
+    raise typer.Exit(reporting.show_run(started, as_json=as_json))
 
 
 @app.command()
-def status(
-    run: RunNumber,
-    wait: Annotated[bool, typer.Option("--wait", help="Wait until the run has ended.")] = False,
+def register(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Workflow files, or folders of them.")],
+    date: Annotated[str, typer.Option(metavar="D[,D2]", help="A day, or the first and last of a range.")],
+    items: Items = None,
+    sheet: Sheet = None,
+    simulate: Simulate = False,
+    replay: Replay = None,
+    seed: Seed = 0,
+    param: Params = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="The folder's name, by default.")] = None,
+    detach: Detach = False,
     as_json: Json = False,
 ) -> None:
-    """Report on a run."""
+    """Save workflow files, and queue a run of each for each date."""
     open_home()
-    from crowdhub.cli import following, running
+    from crowdhub.cli import reporting, running, waiting
 
-    raise typer.Exit(following.show(running.find_run(run).pk, wait=wait, as_json=as_json))
+    request = running.Request(items, sheet, simulate, replay, seed, param or [], project, detach)
+    registered = running.register_files(paths, request, dates=date)
+    if not detach:
+        waiting.Waiter([run for run, _ in registered]).wait(owned=False, until_stuck=True)
+    raise typer.Exit(reporting.show_registered(registered, as_json=as_json))
 
 
 @app.command()
-def cancel(run: RunNumber) -> None:
-    """Stop a run. Answers that it has collected are kept."""
-    open_home()
-    from crowdhub.cli import running
-    from runs.services import cancel_run
+def status(run: RunNumber, wait: Wait = False, as_json: Json = False) -> None:
+    """Report on a run."""
+    _report(_find(run), wait, as_json)
 
-    cancel_run(running.find_run(run))
-    typer.echo(f"Run {run} is cancelled.")
+
+@app.command()
+def cancel(run: RunNumber, as_json: Json = False) -> None:
+    """Stop a run. Answers that it has collected are kept."""
+    found = _find(run)
+    from crowdhub.cli import reporting
+    from runs import services
+
+    services.cancel_run(found)
+    reporting.show_run(found, as_json=as_json)
+
+
+@app.command()
+def retry(run: RunNumber, block: OneBlock = None, wait: Wait = False, as_json: Json = False) -> None:
+    """Try a run's failed blocks again."""
+    _act("retry_run", run, block, wait, as_json)
+
+
+@app.command()
+def skip(run: RunNumber, block: Block, wait: Wait = False, as_json: Json = False) -> None:
+    """Go on without a block. Its children read it as an empty table."""
+    _act("skip_block", run, block, wait, as_json)
+
+
+@app.command()
+def suspend(run: RunNumber, block: OneBlock = None, as_json: Json = False) -> None:
+    """Hold a run, or one block, until it is resumed."""
+    _act("suspend_run", run, block, False, as_json)
+
+
+@app.command()
+def resume(run: RunNumber, block: OneBlock = None, wait: Wait = False, as_json: Json = False) -> None:
+    """Let a suspended run or block go on."""
+    _act("resume_run", run, block, wait, as_json)
+
+
+@app.command()
+def rerun(
+    run: RunNumber,
+    block: Block,
+    dependants: Annotated[bool, typer.Option("--dependants", help="Also rerun what used its products.")] = False,
+    wait: Wait = False,
+    as_json: Json = False,
+) -> None:
+    """Run again from a block, as a new run that keeps the other outputs."""
+    found = _find(run)
+    from runs.reruns import rerun_from
+
+    first, *others = rerun_from(run=found, label=block, with_dependants=dependants)
+    for other in others:
+        typer.echo(f"Run {other.pk} reruns “{other.workflow.name}” too.", err=True)
+    _report(first, wait, as_json, also=others)
+
+
+def _find(number: int) -> "Run":
+    open_home()
+    from crowdhub.cli.running import find_run
+
+    return find_run(number)
+
+
+def _act(service: str, number: int, block: str | None, wait: bool, as_json: bool) -> None:
+    found = _find(number)
+    from runs import services
+
+    getattr(services, service)(found, block)
+    _report(found, wait, as_json)
+
+
+def _report(run: "Run", wait: bool, as_json: bool, also: Sequence["Run"] = ()) -> None:
+    from crowdhub.cli import reporting, waiting
+
+    if wait:
+        waiting.Waiter([run, *also]).wait(owned=False)
+    raise typer.Exit(reporting.show_run(run, as_json=as_json))
 
 
 def main() -> None:

@@ -1,26 +1,59 @@
-"""From files to a started run."""
+"""From files to started runs."""
 
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import typer
+from django.db import transaction
 
 from runs.crowd.block import Do
 from runs.engine.clusters import has_workers, server_url
 from runs.models import Run, Source
-from runs.services import RunOptions, check_run, project_items, start_run
-from workflows.errors import Refusal
+from runs.services import RunOptions, check_run, prepare_run, project_items, register_runs, start_run
+from workflows.errors import Refusal, suggest
 from workflows.files import WorkflowFile, read_workflow
-from workflows.models import Project
+from workflows.models import Declaration, Project
+from workflows.spec import WorkflowSpec
 from workflows.tables import read_table
-from workflows.validation import validate
+from workflows.validation import InvalidWorkflow, validate
 from workflows.values import Value
-from workflows.versions import save_workflow
+from workflows.versions import check_workflows, save_workflow
 
 MAX_NAME = 200
+MAX_REGISTERED = 10_000
+WORKFLOW_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options that `run` and `register` share, as typed."""
+
+    items: Path | None
+    sheet: str | None
+    simulate: bool
+    replay: Path | None
+    seed: int
+    parameters: Sequence[str]
+    project: str | None
+    detach: bool
+
+    def options(self) -> RunOptions:
+        if malformed := [given for given in self.parameters if "=" not in given]:
+            raise Refusal(f"--param takes NAME=VALUE, not “{malformed[0]}”.")
+        return RunOptions(
+            items=_read(self.items, sheet=self.sheet) if self.items else None,
+            simulate=self.simulate,
+            recording=_read(self.replay, keep_text=True) if self.replay else None,
+            seed=self.seed,
+            parameters=dict(given.split("=", 1) for given in self.parameters),
+        )
 
 
 def validate_file(path: Path, *, items: Path | None, sheet: str | None) -> None:
-    file = _open(path)
+    file = open_workflow(path)
     columns = _read(items, sheet=sheet).columns if items else None
     with file.naming_lines():
         validate(file.spec, columns)
@@ -28,42 +61,59 @@ def validate_file(path: Path, *, items: Path | None, sheet: str | None) -> None:
     typer.echo(f"{path.name} is valid: “{file.spec.name}”, {count} block{'' if count == 1 else 's'}.")
 
 
-def start_file(
-    path: Path,
-    *,
-    items: Path | None,
-    sheet: str | None,
-    simulate: bool,
-    replay: Path | None,
-    seed: int,
-    project: str | None,
-    detach: bool,
-) -> Run:
+def start_file(path: Path, request: Request, *, date: str | None) -> Run:
     """Stores nothing until everything has been checked."""
-    file = _open(path)
-    name = (project or file.spec.name).strip()
-    if not 0 < len(name) <= MAX_NAME:
-        raise Refusal(f"A project's name needs 1 to {MAX_NAME} characters.")
+    file = open_workflow(path)
+    name = _project_name(request.project or file.spec.name)
     existing = Project.objects.filter(name=name).first()
-    own_items = Value.of_rows(file.items) if file.items and not (existing and existing.item_count) else None
-    options = RunOptions(
-        items=_read(items, sheet=sheet) if items else own_items,
-        simulate=simulate,
-        recording=_read(replay, keep_text=True) if replay else None,
-        seed=seed,
-    )
-    with file.naming_lines():
-        check_run(file.spec, options.items or (project_items(existing)[0] if existing else Value.of([])), options)
-    if detach and not has_workers():
-        raise Refusal("--detach leaves the run to a server, and none is running. Start `crowdhub serve` first.")
-    asking = [label for label, block in file.spec.blocks.items() if block.type == Do.name]
-    if asking and options.source == Source.LIVE and not server_url():
-        raise Refusal(
-            f"Block “{asking[0]}” asks people, who need a server for its pages, and none is running. "
-            "Start `crowdhub serve` first, or rehearse with --simulate or --replay."
-        )
+    options, graph = _check(file, existing, replace(request.options(), date=_date(date) if date else None), request)
+    if not request.detach:
+        for label, product, remedy in _unproduced([graph], existing):
+            raise Refusal(
+                f"Block “{label}” requires “{product}”, which no block in the project “{name}” produces. {remedy} "
+                "Or save its producer there first, or let the run wait for one with --detach."
+            )
+    check_workflows(existing, [file.spec])
     version = save_workflow(project=Project.objects.get_or_create(name=name)[0], spec=file.spec)
     return start_run(workflow=version.workflow, version=version, options=options)
+
+
+def register_files(paths: Sequence[Path], request: Request, *, dates: str) -> list[tuple[Run, bool]]:
+    """Saves every file or none. Gives each date's runs, and whether each is new."""
+    days, files = _date_range(dates), _workflow_files(paths)
+    if len(days) * len(files) > MAX_REGISTERED:
+        raise Refusal(
+            f"That makes {len(days) * len(files):,} runs, and the limit is {MAX_REGISTERED:,}. Shorten the range."
+        )
+    folder = paths[0].resolve() if paths[0].is_dir() else paths[0].resolve().parent
+    name = _project_name(request.project or folder.name)
+    existing, shared = Project.objects.filter(name=name).first(), request.options()
+    declared = {parameter for file in files for parameter in file.spec.parameters}
+    for unknown in shared.parameters.keys() - declared:
+        raise Refusal(f"None of the workflows has a parameter “{unknown}”. {suggest(unknown, declared)}")
+    checked = []
+    for file in files:
+        own = {key: value for key, value in shared.parameters.items() if key in file.spec.parameters}
+        with _naming(file.name):
+            checked.append(_check(file, existing, replace(shared, date=days[0], parameters=own), request))
+    check_workflows(existing, [file.spec for file in files])
+    for label, product, remedy in _unproduced([graph for _, graph in checked], existing):
+        typer.echo(f"“{label}” will wait for “{product}”, which no block produces yet. {remedy}", err=True)
+    with transaction.atomic():
+        project = Project.objects.get_or_create(name=name)[0]
+        # So that no old version makes a cycle with a new one in between.
+        Declaration.objects.filter(workflow__project=project, workflow__name__in=[f.spec.name for f in files]).delete()
+        versions = [save_workflow(project=project, spec=file.spec) for file in files]
+    return [
+        registered
+        for day in days
+        for registered in register_runs(
+            [
+                prepare_run(workflow=version.workflow, version=version, options=replace(options, date=day))
+                for version, (options, _) in zip(versions, checked, strict=True)
+            ]
+        )
+    ]
 
 
 def find_run(number: int) -> Run:
@@ -73,11 +123,91 @@ def find_run(number: int) -> Run:
     raise Refusal(f"There is no run {number}. " + (f"The latest is {latest.pk}." if latest else "Nothing has run yet."))
 
 
-def _open(path: Path) -> WorkflowFile:
+def open_workflow(path: Path) -> WorkflowFile:
     file = read_workflow(path)
     for notice in file.notices:
         typer.echo(f"{path.name}: {notice}", err=True)
     return file
+
+
+def _check(
+    file: WorkflowFile, project: Project | None, options: RunOptions, request: Request
+) -> tuple[RunOptions, WorkflowSpec]:
+    if file.items and not options.items and not (project and project.item_count):
+        options = replace(options, items=Value.of_rows(file.items))
+    with file.naming_lines():
+        graph = check_run(
+            file.spec, options.items or (project_items(project)[0] if project else Value.of([])), options
+        ).spec
+    if request.detach and not has_workers():
+        raise Refusal("--detach leaves the run to a server, and none is running. Start `crowdhub serve` first.")
+    asking = [label for label, block in graph.blocks.items() if block.type == Do.name]
+    if asking and options.source == Source.LIVE and not server_url():
+        raise Refusal(
+            f"Block “{asking[0]}” asks people, who need a server for its pages, and none is running. "
+            "Start `crowdhub serve` first, or rehearse with --simulate or --replay."
+        )
+    return options, graph
+
+
+def _unproduced(graphs: Sequence[WorkflowSpec], project: Project | None) -> Iterator[tuple[str, str, str]]:
+    saved = Declaration.objects.filter(workflow__project=project, produces=True)
+    produced = set(saved.exclude(workflow__name__in=[graph.name for graph in graphs]).values_list("product", flat=True))
+    produced |= {product for graph in graphs for block in graph.blocks.values() for product in block.produces}
+    for graph in graphs:
+        for label, block in graph.blocks.items():
+            for product in block.requires:
+                if product not in produced:
+                    yield label, product, suggest(product, sorted(produced)) if produced else "Check the name."
+
+
+def _workflow_files(paths: Sequence[Path]) -> list[WorkflowFile]:
+    found: list[Path] = []
+    for path in paths:
+        found += sorted(filter(_is_workflow_file, path.iterdir())) if path.is_dir() else [path]
+    files: dict[str, WorkflowFile] = {}
+    for path in dict.fromkeys(found):
+        with _naming(path.name):
+            file = open_workflow(path)
+        if twin := files.get(file.spec.name):
+            raise Refusal(f"{twin.name} and {file.name} both hold a workflow called “{file.spec.name}”. Rename one.")
+        files[file.spec.name] = file
+    if not files:
+        raise Refusal(f"{paths[0]} holds no workflow file ({', '.join(WORKFLOW_SUFFIXES)}).")
+    return list(files.values())
+
+
+def _is_workflow_file(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() in WORKFLOW_SUFFIXES and not path.name.startswith(".")
+
+
+@contextmanager
+def _naming(file_name: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidWorkflow as invalid:
+        raise Refusal(f"{file_name}:\n{invalid}") from None
+
+
+def _project_name(name: str) -> str:
+    if not 0 < len(name.strip()) <= MAX_NAME:
+        raise Refusal(f"A project's name needs 1 to {MAX_NAME} characters.")
+    return name.strip()
+
+
+def _date(text: str) -> dt.date:
+    try:
+        return dt.datetime.strptime(text.strip(), "%Y-%m-%d").date()
+    except ValueError:
+        raise Refusal(f"“{text}” is not a date. Give year, month and day, such as 2027-03-01.") from None
+
+
+def _date_range(text: str) -> list[dt.date]:
+    first, _, last = text.partition(",")
+    start, end = _date(first), _date(last or first)
+    if end < start:
+        raise Refusal(f"The range of dates ends ({end}) before it starts ({start}). Swap them.")
+    return [start + dt.timedelta(days) for days in range((end - start).days + 1)]
 
 
 def _read(path: Path, *, sheet: str | None = None, keep_text: bool = False) -> Value:

@@ -1,5 +1,6 @@
 """`serve` and `demo`."""
 
+import importlib
 import ipaddress
 import os
 import signal
@@ -18,6 +19,7 @@ from crowdhub.accounts.links import setup_path, sign_in_path
 from crowdhub.demo import start_demo
 from crowdhub.supervisor import Supervisor, default_workers
 from workflows.errors import Refusal
+from workflows.spec import DEFAULT_QUEUE
 
 TICK_SECONDS = 0.25
 
@@ -28,6 +30,12 @@ def serve(*, host: str, port: int, workers: int | None) -> None:
             typer.echo(f"Create the administrator with this one-time link:\n  {url}{path}")
 
     _supervise(_listen(host, port), host, workers or default_workers(), greet)
+
+
+def work(*, queues: list[str] | None, workers: int | None) -> None:
+    names, count = sorted({name.strip() for name in queues or [DEFAULT_QUEUE]}), workers or default_workers()
+    message = f"{count} workers serve {', '.join(names)}, with their data in {settings.HOME}. Ctrl-C stops them."
+    _until_stopped(Supervisor(workers=count, queues=names), lambda: typer.echo(message))
 
 
 def demo(*, port: int) -> None:
@@ -58,10 +66,19 @@ def _supervise(listener: socket.socket, host: str, workers: int, greet: Callable
     names = [f"[{name}]" if ":" in name else name for name in names]
     settings.ALLOWED_HOSTS.extend(names)
     url = settings.PUBLIC_URL or f"http://{names[0]}:{port}"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), Supervisor(workers=workers, listener=listener, url=url) as supervisor:
+
+    def announce() -> None:
         typer.echo(f"CrowdHub is at {url}, with {workers} workers and its data in {settings.HOME}. Ctrl-C stops it.")
         greet(url)
+
+    _until_stopped(Supervisor(workers=workers, listener=listener, url=url), announce)
+
+
+def _until_stopped(supervisor: Supervisor, announce: Callable[[], None]) -> None:
+    importlib.import_module("workflows.levels")  # before forking, so that the workers share one copy of NumPy
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), supervisor:
+        announce()
         while True:
             supervisor.tick()
             time.sleep(TICK_SECONDS)

@@ -11,7 +11,7 @@ from runs.crowd.params import DoParams
 from runs.crowd.platforms.replayed import read_recording, replayed_turns
 from runs.crowd.platforms.simulated import simulated_turns
 from runs.crowd.subjects import Subjects
-from runs.engine.store import load_plan
+from runs.engine.frozen import load_plan
 from runs.models import Run
 from runs.outputs import load_value
 from workflows.blocks.base import BlockType, Columns, Context, Wait, merge_columns, require_column
@@ -68,9 +68,9 @@ class Do(BlockType):
             context.log.write(f"Job {order.job_id} has {order.reused:,} of the {order.total:,} answers wanted.\n")
             return {"job": order.job_id}
         if order.missing and not run.is_rehearsal:
-            return Wait()
+            return Wait(reason="Waits for people to answer through its link.", for_person=True)
         if order.missing and not rehearsal.play(order, self._turns(run, order, subjects), most=run.pace):
-            return Wait(until=time.time() + 0.5)
+            return Wait(until=time.time() + 0.5, reason="The rehearsal is playing slowly, to be watched.")
         orders.announce(order.job)
         orders.close_order(order)
         context.log.write(

@@ -7,6 +7,8 @@ from typing import Any
 from runs.engine.plan import Node
 from runs.engine.states import RunState, State, StepState
 
+HELD = "Suspended: it may finish, but will not start again."
+
 
 def block_view(nodes: Sequence[Node], steps: Sequence[StepState]) -> dict[str, Any]:
     """A block is in the state of its first step that has not finished."""
@@ -18,6 +20,8 @@ def block_view(nodes: Sequence[Node], steps: Sequence[StepState]) -> dict[str, A
     return {
         "state": state,
         "phase": nodes[at].phase,
+        "reason": HELD if step.held and state == State.RUNNING else step.reason,
+        "log_length": len(step.log),
         "cached": last.cached,
         "attempts": max(each.attempts for each in steps),
         "error": step.error,

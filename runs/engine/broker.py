@@ -9,8 +9,9 @@ import time
 from django.db import transaction
 from django_q.brokers.orm import ORM
 
+from runs.engine.calls import post
 from runs.engine.changes import POLL_SECONDS, CommitWatch
-from runs.sql import query
+from runs.sql import query, query_in
 
 PATIENCE_SECONDS = 0.5  # before the pusher gets a chance to see that it should stop
 
@@ -18,11 +19,12 @@ PATIENCE_SECONDS = 0.5  # before the pusher gets a chance to see that it should 
 class Broker(ORM):
     def dequeue(self) -> list[tuple[None, str]]:
         watch, give_up_at = CommitWatch(), time.monotonic() + PATIENCE_SECONDS
+        channels = {post.channel(queue) for queue in post.queues}
         while time.monotonic() < give_up_at:
-            if watch.changed() and self.queue_size():
+            if watch.changed() and any(query_in("SELECT 1 FROM django_q_ormq WHERE key IN ({})", among=channels)):
                 with transaction.atomic():
-                    taken = query("DELETE FROM django_q_ormq WHERE key = %s RETURNING payload", self.list_key)
-                return [(None, payload) for (payload,) in taken]
+                    taken = query_in("DELETE FROM django_q_ormq WHERE key IN ({}) RETURNING payload", among=channels)
+                    return [(None, payload) for (payload,) in taken]
             time.sleep(POLL_SECONDS)
         return []
 

@@ -26,8 +26,13 @@ def live_clusters() -> list[Cluster]:
     return [cluster for cluster in Cluster.objects.all() if is_alive(cluster)]
 
 
-def has_workers(run_id: int | None = None) -> bool:
-    return any(cluster.only_run in (None, run_id) for cluster in live_clusters())
+def served_queues() -> set[str]:
+    """By workers that take any run."""
+    return {queue for cluster in live_clusters() if cluster.only_runs is None for queue in cluster.queues}
+
+
+def has_workers() -> bool:
+    return bool(served_queues())
 
 
 def server_url() -> str | None:

@@ -1,10 +1,12 @@
 """A frozen workflow as steps that point at each other, numbered parents first."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 
 from workflows.blocks.base import BlockType
 from workflows.blocks.registry import block_types
-from workflows.graph import parents_first, parents_of
+from workflows.graph import parents_first, parents_of, producers_of
 from workflows.spec import BlockSpec, WorkflowSpec, split_arc
 
 
@@ -18,8 +20,16 @@ class Node:
     timeout: float | None
     reuses_cache: bool
     inputs: list[tuple[str, int, str]]  # (name as written in `after`, parent's step, port)
+    start_after: float | None
+    products: dict[str, list[tuple[str, int]]]  # each required product's (label, step) here; first phase only
     parents: list[int] = field(default_factory=list)
-    children: dict[int, list[str]] = field(default_factory=dict)  # step: the ports that it reads; "" is the first
+    children: dict[int, list[str]] = field(
+        default_factory=dict
+    )  # step: the ports it reads; "" is the first, and a product reads none
+
+    def sources(self) -> set[int]:
+        """The steps whose outputs it is given."""
+        return {parent for _, parent, _ in self.inputs} | {step for each in self.products.values() for _, step in each}
 
 
 class Plan:
@@ -28,6 +38,9 @@ class Plan:
         self.nodes: list[Node] = []
         self.steps_of: dict[str, range] = {}
         self.parents = parents_of(spec.blocks)
+        self.labels_by_id = {block.id: label for label, block in spec.blocks.items()}
+        self._producers = producers_of(spec.blocks)
+        self.has_producers = bool(self._producers)
         for label in parents_first(self.parents):
             self._add(label, spec.blocks[label])
 
@@ -35,28 +48,48 @@ class Plan:
         return self.nodes[self.steps_of[label][-1]]
 
     def sinks(self) -> list[str]:
-        return [label for label in self.spec.blocks if not self.last_step(label).children]
+        """The blocks that no other comes after."""
+        return [label for label in self.spec.blocks if not any(self.last_step(label).children.values())]
+
+    @cached_property
+    def levels(self) -> tuple[list[list[str]], dict[str, int]]:
+        from workflows.levels import levels_of  # NumPy is slow to load, and most commands never need it
+
+        levels = levels_of(self.parents)
+        return levels, {label: depth for depth, level in enumerate(levels) for label in level}
 
     def follower(self, node: Node) -> Node | None:
         """The next link of a plain chain, which a worker may run without committing first."""
         if len(node.children) != 1:
             return None
         child = self.nodes[next(iter(node.children))]
-        return child if node.pure and child.pure and len(child.parents) == 1 else None
+        alike = (child.block.queue, child.block.priority) == (node.block.queue, node.block.priority)
+        ungated = not (child.products or child.start_after)
+        return child if node.pure and child.pure and len(child.parents) == 1 and alike and ungated else None
 
     def _add(self, label: str, block: BlockSpec) -> None:
         # A type that has gone since the run began fails its own step, when that runs.
         block_type = block_types().get(block.type, BlockType)
-        inputs = [(name, self.last_step(split_arc(name)[0]).number, split_arc(name)[1]) for name in block.after]
-        arcs = [(parent, port) for _, parent, port in inputs]
+        inputs = [
+            (block.input_name(name), self.last_step(parent).number, port)
+            for name, (parent, port) in zip(block.after, map(split_arc, block.after), strict=True)
+        ]
+        products = {
+            product: [(producer, self.last_step(producer).number) for producer in self._producers.get(product, ())]
+            for product in block.requires
+        }
+        start_after = datetime.fromisoformat(block.start_after).timestamp() if block.start_after else None
         cache = block_type.cache_by_default if block.cache is None else block.cache
+        timeout = block.timeout or block_type.default_timeout
+        reads: dict[int, list[str]] = {step: [] for producers in products.values() for _, step in producers}
+        for _, parent, port in inputs:
+            reads.setdefault(parent, []).append(port)
         first = len(self.nodes)
         for number, phase in enumerate(block_type.phases, first):
-            timeout = block.timeout or block_type.default_timeout
-            node = Node(number, label, phase, block, block_type.pure, timeout, cache, inputs)
-            for parent, port in arcs:
-                self.nodes[parent].children.setdefault(number, []).append(port)
-            node.parents = list(dict.fromkeys(parent for parent, _ in arcs))
+            node = Node(number, label, phase, block, block_type.pure, timeout, cache, inputs, start_after, products)
+            for parent, ports in reads.items():
+                self.nodes[parent].children[number] = ports
+            node.parents = list(reads)
             self.nodes.append(node)
-            arcs = [(number, "")]
+            reads, products, start_after = {number: [""]}, {}, None
         self.steps_of[label] = range(first, len(self.nodes))

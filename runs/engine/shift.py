@@ -11,16 +11,19 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.db import connection
 
-from runs.engine import store
+from runs.engine import queues, store
+from runs.engine.calls import call_workers
 from runs.engine.execution import Executor
+from runs.engine.frozen import load_plan
+from runs.engine.lookahead import LookAhead
 from runs.engine.machine import port_output, timed_out
-from runs.engine.states import Claim, Outcome, State
+from runs.engine.states import ENDED, Claim, Outcome, State
 from runs.models import Run
+from workflows.blocks.base import Log
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +32,7 @@ BATCH_STEPS = 100
 SLICE_SECONDS = 0.25  # after which other runs with ready steps get their turn
 CHECK_SECONDS = 0.1
 RENEW_SECONDS = 2
+LOG_SECONDS = 0.25
 OWN_TIMEOUT_SECONDS = 0.5  # for a block to report its own timeout, with the line that it had reached
 STUCK_SECONDS = 5
 
@@ -40,16 +44,19 @@ class Interrupted(BaseException):
 @dataclass(slots=True)
 class UnderWay:
     outcome: Outcome
+    log: Log
     began: float  # monotonic, like the two below
     renewed: float | None = None
     stopped: float | None = None
+    streamed: int = 0  # characters of the log
     in_block: bool = False
 
 
 class Shift:
-    def __init__(self, run: Run, *, worker: str, call_others: Callable[[int], None], only_run: int | None) -> None:
-        self._run_id, self._worker, self._call_others, self._only_run = run.pk, worker, call_others, only_run
-        self._plan = store.load_plan(run.graph_id)
+    def __init__(self, run: Run, *, queue: str, worker: str) -> None:
+        self._run, self._run_id, self._queue, self._worker = run, run.pk, queue, worker
+        self._plan = load_plan(run.graph_id)
+        self._look_ahead = LookAhead(self._plan)
         self._executor = Executor(run, self._plan)
         self._lock = threading.Lock()  # over the three below
         self._held: deque[Claim] = deque()
@@ -72,19 +79,21 @@ class Shift:
         finally:
             self._over.set()
             watcher.join()
+            self._look_ahead.stop()
             signal.signal(signal.SIGUSR1, signal.SIG_IGN)
 
     def _begin_next(self) -> UnderWay | None:
         with self._lock:
             if self._held:
-                self._current = UnderWay(Outcome(self._held.popleft(), time.time()), time.monotonic())
+                claim = self._held.popleft()
+                self._current = UnderWay(Outcome(claim, time.time()), Log(claim.log), time.monotonic())
             return self._current
 
     def _attempt(self, current: UnderWay) -> None:
         try:
             try:
                 current.in_block = True
-                self._executor.execute(current.outcome)
+                self._executor.execute(current.outcome, current.log)
             finally:
                 current.in_block = False
         except Interrupted:
@@ -128,10 +137,10 @@ class Shift:
         if time.monotonic() - self._slice_began < SLICE_SECONDS:
             return False
         self._slice_began = time.monotonic()
-        return store.longest_waiting_run(only=self._only_run, other_than=self._run_id) is not None
+        return queues.next_turn(other_than=(self._run_id, self._queue)) is not None
 
     def _commit(self, *, claims: int) -> None:
-        with store.changing(self._run_id) as (machine, steps):
+        with store.changing(self._run_id, serving=self._queue) as (machine, steps):
             numbers = [outcome.claim.number for outcome in self._done]
             children = [child for number in numbers for child in self._plan.nodes[number].children]
             steps.load([*numbers, *children, *(claim.number for claim in self._held)])
@@ -141,18 +150,32 @@ class Shift:
                 machine.give_back(claim)
             self._held.clear()
             if self._current and machine.confirm(self._current.outcome.claim, self._worker):
-                machine.renew(self._current.outcome.claim)
-            for number in steps.ready(claims):
+                machine.renew(self._current.outcome.claim, str(self._current.log))
+            for number in steps.ready(self._plan, self._queue, min(claims, self._room(steps))):
                 if self._held and (self._held[0].alone or machine.runs_alone(number)):
                     break
                 self._held.append(machine.claim(number, self._worker))
         self._executor.trim(machine.finished, self._done)
         self._done.clear()
+        if machine.run.state not in ENDED:
+            self._look_ahead.after(machine.finished)
         left = machine.run.counts[State.READY]
-        if left and (claims <= 1 or time.monotonic() - self._called_at > CHECK_SECONDS):
+        if (
+            left
+            and (self._held or self._current or not claims)
+            and (claims <= 1 or time.monotonic() - self._called_at > CHECK_SECONDS)
+        ):
             self._called_at = time.monotonic()
-            self._call_others(left)
+            call_workers(self._queue, left)
         self._committed_at = time.monotonic()
+
+    def _room(self, steps: store.Steps) -> int:
+        """Under a limit of the queue or the workflow, steps are claimed singly, since each claim takes a place."""
+        limits = queues.queue_limits()
+        if self._queue not in limits and not self._run.max_running:
+            return BATCH_STEPS
+        load = queues.Load(except_steps=[step.id for step in steps.values() if step.state != State.RUNNING])
+        return min(load.room(self._queue, limits, self._run.workflow_id, self._run.max_running), 1)
 
     def _watch(self) -> None:
         pause = BATCH_SECONDS
@@ -175,9 +198,11 @@ class Shift:
         now, claim = time.monotonic(), current.outcome.claim
         if current.renewed is None and not (self._done or self._held):
             current.renewed = now
-        if current.renewed is None or now - current.renewed > RENEW_SECONDS:
+        logged = len(str(current.log))
+        interval = RENEW_SECONDS if logged == current.streamed else LOG_SECONDS
+        if current.renewed is None or now - current.renewed > interval:
             self._commit(claims=0)
-            current.renewed = now
+            current.renewed, current.streamed = now, logged
         timeout = self._plan.nodes[claim.number].timeout
         if current.stopped and now - current.stopped > STUCK_SECONDS:
             self._abandon_process(current)

@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
+from workflows.blocks.base import Wait
 from workflows.errors import BlockError
 from workflows.values import Value
 
@@ -16,7 +17,8 @@ class State(StrEnum):
     WAITING = "waiting"  # for a time or an event, holding no process
     FINISHED = "finished"
     FAILED = "failed"
-    SKIPPED = "skipped"  # every arc into it brought nothing
+    SKIPPED = "skipped"  # by a person, or because every arc into it brought nothing
+    SUSPENDED = "suspended"  # by a person, until they resume it
     CANCELLED = "cancelled"
 
 
@@ -24,11 +26,20 @@ ENDED = frozenset({State.FINISHED, State.FAILED, State.SKIPPED, State.CANCELLED}
 
 Failure = dict[str, Any]  # message, and the line and source of the user's code where there is one
 Outputs = dict[str, Value | None]  # every port in order; None where it got nothing
+Bound = dict[str, dict[str, str | None]]  # product: each other workflow's producer, with its output's hash
 
 
 def failure(error: BlockError | str) -> Failure:
     error = BlockError(error) if isinstance(error, str) else error
     return {"message": error.message, "line": error.line, "source": error.source}
+
+
+class News(NamedTuple):
+    """Worth telling people: a run has started, finished, failed or been cancelled; block_failed; needs_person."""
+
+    kind: str
+    label: str = ""
+    detail: str = ""
 
 
 @dataclass(slots=True)
@@ -57,9 +68,13 @@ class StepState:
     cached: bool = False
     entry_id: int | None = None
     row_count: int | None = None
+    log: str = ""  # of the attempt under way
+    reason: str = ""  # what it waits for
+    gated: bool = False  # it waits for products
+    held: bool = False  # it was suspended while it ran, so it does not start again
+    bound: Bound | None = None  # set once its products are available
     error: Failure | None = None
     progress: dict[str, Any] | None = None
-    log: str = ""  # of the attempt under way
 
     @property
     def mid_attempt(self) -> bool:
@@ -77,6 +92,9 @@ class Claim:
     number: int
     fence: int | None
     alone: bool = False  # it has an outside effect, or has lost a process before
+    resumes: float | None = None  # the start of the attempt that it goes on with, after a wait
+    log: str = ""
+    bound: Bound | None = None
 
 
 @dataclass(slots=True)
@@ -89,7 +107,7 @@ class Outcome:
     key: str = ""
     reused_entry: int | None = None
     error: Failure | None = None
-    wake_at: float | None = None
+    wait: Wait = Wait()  # noqa: RUF009 - frozen
     log: str = ""
 
 

@@ -1,42 +1,45 @@
 """The engine's SQL: load what a transition needs, and save all that it changed in the same transaction."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
 from datetime import UTC, datetime
-from functools import lru_cache
 from operator import attrgetter
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from runs.engine.appearance import block_view, run_view
+from runs.engine.calls import call_workers
+from runs.engine.frozen import load_plan
 from runs.engine.machine import Machine
 from runs.engine.plan import Plan
+from runs.engine.products import Supply
 from runs.engine.states import ENDED, Outputs, RunState, State, StepState
-from runs.outputs import load_outputs, load_value, save_headers
+from runs.models import Run, Step
+from runs.outputs import load_outputs, save_headers
 from runs.sql import execute_many, from_json, query, query_in, to_json
-from workflows.spec import WorkflowSpec
 
-# Sent with `run_id` and `labels` inside the transaction that fails or cancels blocks with an outside effect.
+# Sent with `run_id` and `labels` inside the transaction that fails, cancels, skips or suspends blocks with an
+# outside effect.
 blocks_stopped = Signal()
+# Sent with `run_id` and `news`, a list of `states.News`, inside the transaction that made it.
+run_news = Signal()
 
 _COLUMNS = [field.name for field in fields(StepState)]
 _SELECT_STEPS = f"SELECT {', '.join(_COLUMNS)} FROM runs_step WHERE run_id = %s"
-_PLAIN = [name for name in _COLUMNS if name not in ("id", "number", "error", "progress")]
-_UPDATE_STEP = f"UPDATE runs_step SET {' = %s, '.join(_PLAIN)} = %s, error = %s, progress = %s WHERE id = %s"
+_PLAIN = [name for name in _COLUMNS if name not in ("id", "number", "bound", "error", "progress")]
+_UPDATE_STEP = (
+    f"UPDATE runs_step SET {' = %s, '.join(_PLAIN)} = %s, bound = %s, error = %s, progress = %s WHERE id = %s"
+)
 _plain_values = attrgetter(*_PLAIN)
 
 
 class RunIsGone(Exception):
     """The run was deleted."""
-
-
-@lru_cache(maxsize=16)
-def load_plan(graph_hash: str) -> Plan:
-    return Plan(WorkflowSpec.model_validate(load_value(graph_hash).data()))
 
 
 class Steps(dict[int, StepState]):
@@ -56,25 +59,29 @@ class Steps(dict[int, StepState]):
     def load_all(self) -> None:
         self._keep(query(_SELECT_STEPS, self.run_id))
 
-    def ready(self, limit: int) -> list[int]:
-        """Up to `limit` ready steps, counting changes that are not saved yet."""
-        if limit:
-            sql = " AND state = 'ready' ORDER BY number LIMIT %s"
-            self._keep(
-                query(_SELECT_STEPS.replace("runs_step", "runs_step INDEXED BY ready_steps") + sql, self.run_id, limit)
-            )
-        return sorted(number for number, step in self.items() if step.state == State.READY)[:limit]
+    def ready(self, plan: Plan, queue: str, limit: int) -> list[int]:
+        """Up to `limit` of a queue's ready steps, most urgent first, counting changes that are not saved yet."""
+        if limit <= 0:
+            return []
+        sql = _SELECT_STEPS + " AND state = 'ready' AND queue = %s ORDER BY priority DESC, number LIMIT %s"
+        self._keep(query(sql, self.run_id, queue, limit))
+        ready = [plan.nodes[number] for number, step in self.items() if step.state == State.READY]
+        ranked = sorted((-node.block.priority, node.number) for node in ready if node.block.queue == queue)
+        return [number for _, number in ranked[:limit]]
 
     def _keep(self, rows: Iterable[tuple]) -> None:
         for row in rows:
             step = StepState(*row)
-            step.error, step.progress = from_json(row[-3]), from_json(row[-2])
+            step.bound, step.error, step.progress = map(from_json, row[-3:])
             self.setdefault(step.number, step)
 
 
 @contextmanager
-def changing(run_id: int) -> Iterator[tuple[Machine, Steps]]:
-    """One transition of a run. Writers take turns, so the machine sees the latest state."""
+def changing(run_id: int, *, serving: str | None = None) -> Iterator[tuple[Machine, Steps]]:
+    """One transition of a run. Writers take turns, so the machine sees the latest state.
+
+    Workers are called for the steps that become ready, except in the queue that the caller is `serving` itself.
+    """
     with transaction.atomic(savepoint=False):
         sql = "SELECT workflow_id, graph_id, state, counts, ready_since, last_event FROM runs_run WHERE id = %s"
         if not (found := query(sql, run_id)):
@@ -84,39 +91,37 @@ def changing(run_id: int) -> Iterator[tuple[Machine, Steps]]:
         run = RunState(state, Counter(from_json(counts)), ready_since)
         machine = Machine(load_plan(graph_hash), run, steps, time.time())
         yield machine, steps
+        if machine.at_gate:
+            supply = Supply(Run.objects.get(pk=run_id))
+            for number in [number for number in machine.at_gate if steps[number].gated]:
+                machine.pass_gate(number, supply.resolve(machine.plan.nodes[number], workflow_id))
         if machine.changed:
             machine.conclude()
             _save_entries(machine, run_id, workflow_id)
             _save_steps(machine)
             _save_run(machine, run_id, last_event)
-            nodes = [machine.plan.nodes[number] for number in machine.stopped]
-            if labels := {node.label for node in nodes if not node.pure}:
-                blocks_stopped.send(None, run_id=run_id, labels=labels)
+            _tell_others(machine, run_id, serving)
+
+
+def look_at_gates(runs: QuerySet[Run]) -> None:
+    """Products that these runs wait for may have become available."""
+    gated: dict[int, list[int]] = defaultdict(list)
+    for run_id, number in Step.objects.filter(gated=True, run__in=runs).values_list("run_id", "number"):
+        gated[run_id].append(number)
+    for run_id, numbers in gated.items():
+        with changing(run_id) as (machine, steps):
+            steps.load(numbers)
+            machine.at_gate.update(numbers)
 
 
 def create_steps(run_id: int, plan: Plan) -> None:
-    rows = [
-        (
-            run_id,
-            node.number,
-            node.label,
-            node.phase,
-            State.NOT_STARTED if node.parents else State.READY,
-            len(node.parents),
-        )
-        for node in plan.nodes
-    ]
+    """None is ready until the machine's `begin`."""
     execute_many(
-        "INSERT INTO runs_step (run_id, number, label, phase, state, pending) VALUES (%s, %s, %s, %s, %s, %s)", rows
+        "INSERT INTO runs_step (run_id, number, label, phase, queue, priority, pending, state)"
+        " VALUES (%s, %s, %s, %s, %s, %s, %s, 'not_started')",
+        [(run_id, n.number, n.label, n.phase, n.block.queue, n.block.priority, len(n.parents)) for n in plan.nodes],
     )
-    counts = to_json(Counter(row[4].value for row in rows))
-    query("UPDATE runs_run SET counts = %s, ready_since = %s WHERE id = %s", counts, time.time(), run_id)
-
-
-def longest_waiting_run(*, only: int | None = None, other_than: int = 0) -> tuple[int, float] | None:
-    """The run whose ready steps have waited longest for a worker, and since when."""
-    sql = "SELECT id, ready_since FROM runs_run WHERE ready_since IS NOT NULL AND id <> %s AND id = COALESCE(%s, id)"
-    return next(iter(query(sql + " ORDER BY ready_since LIMIT 1", other_than, only)), None)
+    query("UPDATE runs_run SET counts = %s WHERE id = %s", to_json({"not_started": len(plan.nodes)}), run_id)
 
 
 def holds(run_id: int, number: int, fence: int | None) -> bool:
@@ -153,6 +158,23 @@ def view_of(plan: Plan, steps: Mapping[int, StepState], label: str) -> dict:
     return block_view(plan.nodes[numbers.start : numbers.stop], [steps[number] for number in numbers])
 
 
+def _tell_others(machine: Machine, run_id: int, serving: str | None) -> None:
+    nodes = machine.plan.nodes
+    if labels := {nodes[number].label for number in machine.stopped if not nodes[number].pure}:
+        blocks_stopped.send(None, run_id=run_id, labels=labels)
+    if machine.news:
+        run_news.send(None, run_id=run_id, news=machine.news)
+    ready = {nodes[number].block.queue for number in machine.readied if machine.steps[number].state == State.READY}
+    for queue in ready - {serving}:
+        call_workers(queue)
+    has_begun = any(news.kind == "started" for news in machine.news)
+    if machine.plan.has_producers and (has_begun or any(nodes[n].block.produces for n in machine.visibly_changed)):
+        run = Run.objects.get(pk=run_id)
+        # Not `same_batch`, since trials and sub-workflows wait for products too.
+        others = Run.objects.filter(project_id=run.project_id, date=run.date, source=run.source).exclude(pk=run_id)
+        look_at_gates(others)
+
+
 def _save_entries(machine: Machine, run_id: int, workflow_id: int) -> None:
     fresh = [outcome for outcome in machine.finished.values() if outcome.reused_entry is None]
     save_headers({value.hash: value for outcome in fresh for value in outcome.outputs.values() if value}.values())
@@ -170,7 +192,10 @@ def _save_entries(machine: Machine, run_id: int, workflow_id: int) -> None:
 
 def _save_steps(machine: Machine) -> None:
     steps = [machine.steps[number] for number in machine.changed]
-    execute_many(_UPDATE_STEP, [(*_plain_values(s), to_json(s.error), to_json(s.progress), s.id) for s in steps])
+    execute_many(
+        _UPDATE_STEP,
+        [(*_plain_values(s), to_json(s.bound), to_json(s.error), to_json(s.progress), s.id) for s in steps],
+    )
     execute_many(
         "INSERT INTO runs_attempt (step_id, number, result, worker, started_at, ended_at, error, log)"
         " VALUES (%s, %s, %s, %s, %s, %s, %s, %s)",

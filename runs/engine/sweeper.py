@@ -5,18 +5,18 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
-from runs.engine import store
+from runs.engine import queues, store
+from runs.engine.calls import call_workers, post
 from runs.engine.clusters import process_is_alive
 from runs.engine.states import State
-from runs.engine.tasks import call_workers, post
 from runs.models import Cluster
 
 
 def sweep() -> None:
     requeue_lost_steps()
     ring_timers()
-    if store.longest_waiting_run(only=post.only_run):
-        call_workers()
+    if turn := queues.next_turn():
+        call_workers(turn.queue)
 
 
 def requeue_lost_steps(*, own_workers_were_stopped: bool = False) -> None:

@@ -15,6 +15,7 @@ from rest_framework.serializers import Serializer
 
 from runs import reports, services
 from runs.models import CacheEntry, Run
+from runs.reruns import rerun_from
 from runs.web import blocks, caching, comparing, downloads
 from runs.web import serializers as shapes
 from runs.web.filters import CacheEntryFilter, RunFilter, listed_runs
@@ -138,7 +139,7 @@ class RunViewSet(mixins.ListModelMixin, ProjectViewSet):
     def rerun(self, request: Request, pk: str) -> Response:
         """Start a new run of the same graph and items, in which a block and what follows it run again."""
         run, asked = self.get_object(), checked(shapes.RunBlockNameSerializer, request.data)
-        rerun = services.rerun_from(run=run, label=asked["label"], started_by=request.user)
+        rerun = rerun_from(run=run, label=asked["label"], started_by=request.user)[0]
         return Response(shapes.RunSerializer(rerun).data, status=201)
 
     @extend_schema(request=shapes.RunBlockNameSerializer, responses=shapes.ClearedCacheSerializer)

@@ -51,7 +51,9 @@ def _reasons(run: Run, label: str, view: dict[str, Any]) -> tuple[list[Reason], 
         origin = CacheEntry.objects.values_list("run_id", flat=True).get(pk=view["entry"])
         made_by = f"run {origin}" if origin else "a run that has since been deleted"
         if run.rerun_from and not view["attempts"] and _was_kept(run, label, view["entry"]):
-            return [("kept", f"Kept from {made_by}: only “{run.rerun_from}” and what follows it ran again.")], origin
+            return [
+                ("kept", f"Kept from {made_by}: only “{'”, “'.join(run.rerun_from)}” and what follows it ran again.")
+            ], origin
         return [("reused", f"Reused from {made_by}, which had the same source, parameters and inputs.")], origin
     if not node.pure:
         if not node.reuses_cache:
@@ -60,8 +62,8 @@ def _reasons(run: Run, label: str, view: dict[str, Any]) -> tuple[list[Reason], 
         return [("answers", text)], None
     if not node.reuses_cache:
         return [("off", "The cache is off for this block, so it always runs. Turn it on in the editor.")], None
-    if run.rerun_from and label in reachable([run.rerun_from], children_of(plan.parents)):
-        text = f"This is a rerun from “{run.rerun_from}”, so that block and what follows it ran again."
+    if run.rerun_from and label in reachable(run.rerun_from, children_of(plan.parents)):
+        text = f"This is a rerun from “{'”, “'.join(run.rerun_from)}”, so that block and what follows it ran again."
         return [("rerun", text)], run.rerun_of_id
     if not view["attempts"]:
         return [("not_run", "The block has not run, so the cache has not been consulted.")], None

@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from crowdhub.accounts.tokens import create_token
 from runs.crowd.models import Answer, Job
-from runs.models import CacheEntry, Cluster, Run
+from runs.models import CacheEntry, Cluster, Queue, Run
 from tests.lab import code, crowd_task, texts
 from workflows import members
 from workflows.items import add_items
@@ -39,13 +39,16 @@ def fill(lab, name):
     members.invite(project_id=project.pk, role=Role.VIEWER, by=owner)
     create_token(user=owner, name=name)
     add_items(project=project, rows=[row | {"padding": name * 300} for row in texts(4)])
-    lab.run(FLOW | {"broken": code("return 1 / 0", retries=1)}, name=f"{name} study", simulate=True)
-    lab.run(FLOW, name=f"{name} study")  # live, so that its order stays open
+    lab.run(FLOW | {"broken": code("return 1 / 0", retries=1, produces="x")}, name=f"{name} study", simulate=True)
+    lab.run(
+        FLOW | {"source": code("return 1", produces="x")}, name=f"{name} study"
+    )  # live, so that its order stays open
     Draft.objects.get_or_create(workflow=project.workflows.get())
     content = MediaContent.objects.create(hash=name, size=3, content_type="image/png", thumbnail=b"abc")
     content.pieces.create(number=0, data=b"abc")
     project.media_files.create(name="a.png", base_name="a.png", content=content)
     Cluster.objects.create(host="elsewhere", pid=1, workers=2)
+    Queue.objects.create(name=name)
     return project
 
 

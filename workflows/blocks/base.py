@@ -33,12 +33,14 @@ class Wait:
     """Returned in place of an output: hold no process, and run again at `until` (Unix time) or when woken."""
 
     until: float | None = None
+    reason: str = ""  # shown on the block
+    for_person: bool = False  # the project's members are told
 
 
 class Log:
-    def __init__(self) -> None:
-        self._parts: list[str] = []
-        self._room = LOG_LIMIT
+    def __init__(self, so_far: str = "") -> None:
+        self._parts = [so_far[:LOG_LIMIT]]
+        self._room = LOG_LIMIT - len(so_far)
 
     def write(self, text: str) -> None:
         if self._room >= 0:
@@ -60,6 +62,7 @@ class Context:
     run_id: int = 0
     rehearsal_seed: int | None = None  # None in a live run
     timeout: float | None = None
+    started_at: float = 0  # Unix time of this attempt's start, which stays the same through its waits
     log: Log = field(default_factory=Log)
 
     def tables(self) -> Mapping[str, Value]:
@@ -89,6 +92,7 @@ class BlockType:
     version: ClassVar[int] = 1  # raise it when the same input would give another output, to retire cached ones
     phases: ClassVar[tuple[str, ...]] = ("run",)  # one step each, in a row; the last gives the block's output
     pure: ClassVar[bool] = True  # no effect outside its output: the engine may cache it, and commit it with others
+    reads_products: ClassVar[bool] = False  # required products arrive among its inputs; otherwise it only waits
     cache_by_default: ClassVar[bool] = False
     default_timeout: ClassVar[float | None] = None
     counters: ClassVar[tuple[str, ...]] = ()  # the numbers in a step's progress that the run's report repeats
@@ -109,6 +113,9 @@ class BlockType:
 
     def check_recording(self, recording: Value) -> None:
         """Before a replay: raise BlockError if the recorded answers do not fit this block."""
+
+    def prepare(self) -> None:
+        """Called on another thread two levels before the block is due, to load whatever makes its first run slow."""
 
     def run(self, context: Context) -> Any:
         """Give the output (JSON data or a Value), `Ports` of outputs, or `Wait`. Raise BlockError to fail."""

@@ -1,12 +1,13 @@
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from workflows.blocks.base import CODE, BlockType, Columns, Context, Parameters
 from workflows.blocks.registry import register
+from workflows.errors import BlockError
 from workflows.sandbox import exchange, limits
-from workflows.sandbox.process import Call, Sandbox
+from workflows.sandbox.process import Call, Sandbox, warm
 from workflows.sandbox.python_code import outline
 from workflows.sandbox.source import error_at
 from workflows.values import Value, digest
@@ -19,6 +20,7 @@ class Lambda(BlockType):
     title = "Lambda"
     category = "Code"
     default_timeout = 60.0
+    reads_products = True
 
     class Params(Parameters):
         language: Literal["python", "javascript"] = "python"
@@ -26,6 +28,9 @@ class Lambda(BlockType):
             max_length=limits.CODE_CHARACTERS,
             description="The body of a function. `input` holds each parent's output by name; `return` this block's.",
             json_schema_extra=CODE,
+        )
+        values: dict[str, Any] = Field(
+            default_factory=dict, description="Further entries of `input`, such as {{ params.limit }} or {{ each }}."
         )
 
         @field_validator("code")
@@ -39,6 +44,9 @@ class Lambda(BlockType):
 
     def check(self, inputs: Mapping[str, Columns]) -> Columns:
         code = self.params.code
+        for name in self.params.values.keys() & inputs.keys():
+            raise BlockError(f"It has both an input and a value called “{name}”. Rename the value.", param="values")
+        inputs = {**inputs, **dict.fromkeys(self.params.values)}
         if self.params.language == "javascript":
             from workflows.sandbox.javascript import syntax_error
 
@@ -53,11 +61,15 @@ class Lambda(BlockType):
                 raise error_at(code, line, _no_such_input(name, list(inputs)), param="code")
         return None if found.passes_on is None else inputs[found.passes_on]
 
+    def prepare(self) -> None:
+        warm(_sandbox_for(self.params.language))
+
     def run(self, context: Context) -> Value:
+        values = {name: Value.of(value) for name, value in self.params.values.items()}
         seed = context.rehearsal_seed
         call = self._call = Call(
             code=self.params.code,
-            input=exchange.write_input(context.inputs),
+            input=exchange.write_input({**context.inputs, **values}),
             seed=None if seed is None else digest(f"{seed} {context.label}".encode()),
             timeout=context.timeout,
             log=context.log,

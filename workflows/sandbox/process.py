@@ -118,6 +118,11 @@ _started: WeakSet[Sandbox] = WeakSet()
 _inherited: list[Sandbox] = []  # the parent's, which would be stopped if a child freed them
 
 
+def warm(kind: type[Sandbox]) -> None:
+    if not any(isinstance(sandbox, kind) and not sandbox.killed.is_set() for sandbox in list(_started)):
+        _idle[kind].append(kind())  # type: ignore[call-arg]
+
+
 def _take(kind: type[Sandbox]) -> Sandbox:
     while sandbox := _pop(_idle[kind]):
         if sandbox.is_alive():

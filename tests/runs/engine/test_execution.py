@@ -3,6 +3,7 @@ import pytest
 from runs import reports, services
 from runs.engine import store
 from runs.models import Attempt, CacheEntry, Chunk, Event
+from runs.reruns import rerun_from
 from runs.sql import from_json
 from tests.lab import code, crowd_task, states, texts
 from workflows.errors import Refusal
@@ -162,7 +163,7 @@ def test_a_rerun_keeps_what_does_not_depend_on_the_block(lab):
     first = lab.start({label: block | {"cache": True} for label, block in DIAMOND.items()}, items=texts(3))
     lab.work()
 
-    report = lab.finish(services.rerun_from(run=first, label="left"))
+    report = lab.finish(rerun_from(run=first, label="left")[0])
 
     assert [label for label, block in report["blocks"].items() if not block["cached"]] == ["left", "bottom"]
     assert report["outputs"] == {"bottom": {"left": 4, "right": 30}}

@@ -1,0 +1,11 @@
+from functools import lru_cache
+
+from runs.engine.plan import Plan
+from runs.outputs import load_value
+from workflows.spec import WorkflowSpec
+
+
+@lru_cache(maxsize=64)
+def load_plan(graph_hash: str) -> Plan:
+    """The plan of a run's frozen graph."""
+    return Plan(WorkflowSpec.model_validate(load_value(graph_hash).data()))
