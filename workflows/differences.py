@@ -28,7 +28,7 @@ def differences(old: Document, new: Document) -> list[Difference]:
     moved = int(_note_places(old) != _note_places(new) and len(_note_places(old)) == len(_note_places(new)))
     for uid, (label, block) in after.items():
         if uid not in before:
-            found.append(Difference("added", label, f"Added “{label}”", _compare(None, _block_settings(block, {}))))
+            found.append(Difference("added", label, f"Added “{label}”", _listing("+", block)))
             continue
         old_label, old_block = before[uid]
         if old_label != label:
@@ -36,7 +36,7 @@ def differences(old: Document, new: Document) -> list[Difference]:
         found += _changes(label, _block_settings(old_block, new_labels), _block_settings(block, {}))
         moved += old_block.get("position") != block.get("position")
     found += [
-        Difference("removed", label, f"Removed “{label}”", _compare(_block_settings(block, {}), None))
+        Difference("removed", label, f"Removed “{label}”", _listing("-", block))
         for uid, (label, block) in before.items()
         if uid not in after
     ]
@@ -69,6 +69,14 @@ def _block_settings(block: Document, new_labels: dict[str, str]) -> Document:
     general = {key: value for key, value in block.items() if key not in ("id", "position", "params", "after")}
     params = {f"params.{key}" if key in general else key: value for key, value in block.get("params", {}).items()}
     return general | ({"after": arcs} if arcs else {}) | params
+
+
+def _listing(sign: str, block: Document) -> list[str]:
+    lines = []
+    for key, value in _block_settings(block, {}).items():
+        own = _lines(value)
+        lines += [f"{key}: {own[0].removeprefix('- ')}"] if len(own) == 1 else [f"{key}:", *(f"  {x}" for x in own)]
+    return [sign + line for line in lines]
 
 
 def _changes(label: str | None, old: Document, new: Document) -> Iterator[Difference]:

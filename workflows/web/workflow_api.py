@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -66,12 +66,12 @@ class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectV
         lifecycle.rename_workflow(workflow=workflow, **parsed(shapes.WorkflowNameSerializer, request.data))
         return Response(self.get_serializer(workflow).data)
 
-    @extend_schema(parameters=[shapes.WorkflowNameSerializer])
+    @extend_schema(parameters=[OpenApiParameter("confirm", required=True, description="The workflow's name.")])
     def destroy(self, request: Request, pk: str) -> Response:
         """Delete the workflow with its runs and answers. Takes an owner, and the workflow's exact name."""
         workflow = self.get_object()
         require_role(workflow.project_id, request.user, Role.OWNER)
-        lifecycle.delete_workflow(workflow=workflow, typed_name=request.query_params.get("name", ""))
+        lifecycle.delete_workflow(workflow=workflow, typed_name=request.query_params.get("confirm", ""))
         return Response(status=204)
 
     @extend_schema(responses=shapes.DeletionCostSerializer)

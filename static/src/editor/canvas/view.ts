@@ -4,7 +4,7 @@ import { BLOCK_WIDTH, blockHeight } from "../../shared/graph/size";
 import type { Point } from "../drawing";
 
 export const view = { flow: null as ReactFlowInstance | null, pointer: null as { x: number; y: number } | null };
-export const FIT = { maxZoom: 1, padding: 0.15 };
+export const FIT = { maxZoom: 1, padding: "40px" } as const;
 
 const element = () => document.getElementById("canvas")!;
 export const focusCanvas = () => element().focus();
@@ -25,7 +25,7 @@ export function reveal([x, y]: Point) {
     const flow = view.flow!;
     const box = element().getBoundingClientRect();
     const start = flow.flowToScreenPosition({ x: x - 24, y: y - 60 });
-    const end = flow.flowToScreenPosition({ x: x + BLOCK_WIDTH + 40, y: y + blockHeight() + 24 });
+    const end = flow.flowToScreenPosition({ x: x + BLOCK_WIDTH + 40, y: y + blockHeight(3) });
     const dx = Math.max(0, box.left - start.x) || Math.min(0, box.right - end.x);
     const dy = Math.max(0, box.top - start.y) || Math.min(0, box.bottom - end.y);
     const now = flow.getViewport();

@@ -1,4 +1,5 @@
 import { useRef } from "react";
+import { createPortal } from "react-dom";
 import { api } from "../../shared/api";
 import { Icon } from "../../shared/Icon";
 import { toast } from "../../shared/toast";
@@ -32,6 +33,11 @@ async function run() {
   const { changed, version } = state.standing;
   const isSaved = version && !changed && state.drawing === state.stored;
   if (isSaved || (await saveVersion({ quietly: true }))) showDialog("start-run");
+}
+
+/** The run is of the version on the canvas, even if somebody saves another while the dialog is open. */
+function ShownVersion() {
+  return createPortal(<input type="hidden" name="version" value={useEditor("standing").version} />, document.querySelector("#start-run form")!);
 }
 
 const exportFile = () =>
@@ -75,6 +81,7 @@ export function Actions() {
       <input ref={chooser} hidden type="file" accept=".yaml,.yml,.json" onChange={(event) => importChosen(event.target)} />
       {page.canEdit && <button type="button" className="button" title="Save a version (Ctrl+S)" onClick={() => saveVersion()}><Icon name="save" />Save</button>}
       {page.canEdit && <button type="button" className="button primary" onClick={run}><Icon name="play" />Run</button>}
+      {page.canEdit && <ShownVersion />}
     </>
   );
 }

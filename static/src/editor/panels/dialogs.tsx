@@ -68,7 +68,7 @@ export function Rename() {
 
 export function Delete() {
   const { data, error } = useLoaded<{ versions: number; runs: number; live_answers: number }>(route("deletion-cost/"));
-  const submit = (name: string) => api.delete(route(`?${new URLSearchParams({ name })}`)).then(leaveDeletedWorkflow);
+  const submit = (name: string) => api.delete(route(`?${new URLSearchParams({ confirm: name })}`)).then(leaveDeletedWorkflow);
   return (
     <NameDialog danger title="Delete the workflow" label={`Type “${state.name}” to confirm`} action="Delete for good" ready={(name) => !!data && name === state.name} submit={submit}>
       <p className={data?.live_answers ? "callout error" : "callout"}>
