@@ -122,7 +122,7 @@ class ChunkAdmin(RecordAdmin):
 
 @admin.register(models.Cluster)
 class ClusterAdmin(RecordAdmin):
-    list_display = ["host", "pid", "workers", "url", "queues", "only_runs", "started_at", "seen_at"]
+    list_display = ["host", "pid", "workers", "url", "started_at", "seen_at"]
     list_filter = ["host"]
     search_fields = ["host", "url"]
 

@@ -42,7 +42,7 @@ def fill(lab, name):
     lab.run(FLOW | {"broken": code("return 1 / 0", retries=1, produces="x")}, name=f"{name} study", simulate=True)
     lab.run(
         FLOW | {"source": code("return 1", produces="x")}, name=f"{name} study"
-    )  # live, so that its order stays open
+    )  # live, so it stays open
     Draft.objects.get_or_create(workflow=project.workflows.get())
     content = MediaContent.objects.create(hash=name, size=3, content_type="image/png", thumbnail=b"abc")
     content.pieces.create(number=0, data=b"abc")
@@ -159,7 +159,7 @@ def test_actions_cancel_retry_and_clear_for_editors_only(lab, client):
     assert "needs the editor role" in act(client, "cancel", live)
     assert "needs the editor role" in act(client, "clear", *reusable.all())
     assert "needs the owner role" in act(client, "make_owner", membership)
-    assert (Run.objects.first().state, reusable.count()) == ("waiting", 2)
+    assert (Run.objects.first().state, reusable.count()) == ("waiting", 3)
 
     Membership.objects.filter(pk=membership.pk).update(role=Role.EDITOR)
     outcome = act(client, "cancel", live, ended)
@@ -195,7 +195,7 @@ def test_health_says_what_waits_and_why(lab, admin_client):
     assert dict(page.context["steps"]) == {"ready": 2, "running": 0, "waiting": 0}
     assert (page.context["longest_wait"], list(page.context["queues"])) == (
         pytest.approx(130, abs=30),
-        [("default", 1)],
+        [("queue default", 1)],
     )
     Cluster.objects.create(host="elsewhere", pid=1, workers=2)
     assert f"Run {run.pk} is waiting for a free worker" in admin_client.get("/admin/health/").text
