@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from django.db import transaction
 from django.db.models import Count
+from django.dispatch import Signal
 
 from runs import services
 from runs.crowd.models import Job, Order
@@ -21,6 +22,9 @@ from workflows.values import Row, digest
 T = TypeVar("T")
 
 UNITS_PER_COMMIT = 2000
+
+# Sent with `order` and `missing` inside the transaction that opens places. A receiver refuses by raising BlockError.
+order_opening = Signal()
 
 
 def position_of(name: str) -> int:
@@ -58,6 +62,7 @@ def place_order(*, run: Run, label: str, block_uid: str, params: DoParams, subje
             order.pk,
         )
         order.is_open, order.total, order.reused = True, len(subjects) * order.votes, have - order.collected
+        order_opening.send(None, order=order, missing=order.missing)
         order.save()
         Job.objects.filter(pk=order.job_id).update(label=label, params=params.model_dump(mode="json"))
         _recount_wanted(order)
