@@ -5,6 +5,7 @@ import statistics
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -49,7 +50,7 @@ def measure_drag(page, name, x, y):
     spent = (cpu() - before) * 1000 / MOVES
     times = page.evaluate("() => { const times = frameTimes; frameTimes = null; return times; }")
     page.mouse.up()
-    frames = [later - earlier for earlier, later in zip(times, times[1:], strict=False)]
+    frames = [later - earlier for earlier, later in pairwise(times)]
     median, slow = statistics.median(frames), statistics.quantiles(frames, n=20)[-1]
     print(f"{name}: frames of {median:.1f} ms (median), {slow:.1f} ms (95th percentile); {spent:.1f} ms CPU a move")
 

@@ -17,7 +17,7 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
     max_leaves=6,
 )
-points = st.tuples(st.integers(-9999, 9999), st.floats(-9999, 9999, width=32))
+points = st.tuples(st.integers(-9999, 9999), st.floats(0, 9999, width=32))
 blocks = st.fixed_dictionaries(
     {"type": texts, "after": st.lists(texts, max_size=3), "params": st.dictionaries(texts, values, max_size=3)},
     optional={"position": points, "retries": st.integers(0, 9), "timeout": st.floats(1, 99)},

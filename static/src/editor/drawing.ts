@@ -50,15 +50,14 @@ const READ = /(?<![\w$.])input(?:(\s*\[\s*|\.get\(\s*)(["'`])((?:\\.|(?!\2).)*)\
 
 /** Code that reads `input["old"]` goes on working when that input gets another name. */
 function followInputs(block: Block, names: Map<string, string>): Block {
-  const followed = typeof block.for_each === "string" && names.has(block.for_each) ? { ...block, for_each: names.get(block.for_each) } : block;
-  if (typeof block.params.code !== "string" || !names.size) return followed;
+  if (typeof block.params.code !== "string" || !names.size) return block;
   const code = block.params.code.replace(READ, (read, opening = "", quote = '"', quoted?: string, property?: string) => {
     const name = names.get(property ?? quoted!.replace(/\\(.)/g, "$1"));
     if (name === undefined) return read;
     const literal = quote + name.replaceAll("\\", "\\\\").replaceAll(quote, `\\${quote}`) + quote;
     return property ? `input[${literal}]` : `input${opening}${literal}`;
   });
-  return { ...followed, params: { ...block.params, code } };
+  return { ...block, params: { ...block.params, code } };
 }
 
 export function withAfter(block: Block, after: string[]): Block {

@@ -1,4 +1,4 @@
-import { useContext, useId } from "react";
+import { useContext } from "react";
 import { IconButton } from "../IconButton";
 import { type FieldProps, FormContext, Message, Problems, useProblems } from "./context";
 import { ListField, MapField } from "./ListField";
@@ -25,14 +25,15 @@ export function Field(given: FieldProps) {
 
 function UnionField(props: FieldProps) {
   const { root } = useContext(FormContext);
-  const id = useId();
   const { oneOf, ...own } = props.schema;
   const member = memberFor(oneOf!, props.value ?? own.default);
   if (!member) return <ScalarField {...props} schema={own} />;
   if (props.bare && tagsOf(member).length) return <Field {...props} schema={member} />;
+  // Going back to the default's kind leaves the setting out.
+  const choose = (kind: Schema) => props.onChange(!props.required && kind === memberFor(oneOf!, own.default) ? undefined : blank(kind, root));
   return (
     <div className="union">
-      <select id={id} className="union-kind" aria-label={`Kind of ${props.label}`} value={oneOf!.indexOf(member)} onChange={(event) => props.onChange(blank(oneOf![Number(event.target.value)], root))}>
+      <select className="union-kind" aria-label={`Kind of ${props.label}`} value={oneOf!.indexOf(member)} onChange={(event) => choose(oneOf![Number(event.target.value)])}>
         {oneOf!.map((each, index) => <option key={index} value={index}>{memberName(each)}</option>)}
       </select>
       <Field {...props} schema={{ ...member, ...own }} />
