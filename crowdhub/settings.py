@@ -32,6 +32,7 @@ INSTALLED_APPS = [
     "workflows",
     "runs",
     "runs.crowd",
+    "runs.flow",
     "crowdhub.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",

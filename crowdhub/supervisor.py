@@ -11,6 +11,7 @@ from typing import Self
 
 from django.db import DatabaseError, connection, transaction
 from django_q.brokers import get_broker
+from django_q.tasks import async_task
 
 from crowdhub.children import Child, run_workers, serve_pages
 from runs.engine import sweeper
@@ -24,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1
 STALL_SECONDS = 8
+FIRST_TIDY_SECONDS = 300
+TIDY_SECONDS = 3600
 
 
 def default_workers() -> int:
@@ -50,6 +53,7 @@ class Supervisor:
             only_runs=None if only_runs is None else sorted(only_runs),
         )
         self._swept_at = self._moving_at = time.monotonic()
+        self._tidy_at = self._swept_at + FIRST_TIDY_SECONDS
         self._longest_waiting: object = None
 
     def __enter__(self) -> Self:
@@ -86,6 +90,9 @@ class Supervisor:
                 with transaction.atomic():
                     self._record.save()
                 sweeper.sweep()
+                if post.only_runs is None and self._swept_at > self._tidy_at:
+                    self._tidy_at = self._swept_at + TIDY_SECONDS
+                    async_task("runs.housekeeping.tidy", broker=get_broker(post.channel(post.queues[0])))
                 if self._is_stalled():
                     self._restart_workers("stalled")
         except DatabaseError:

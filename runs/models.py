@@ -27,6 +27,7 @@ class Output(models.Model):
     columns = models.JSONField()
     chunk_hashes = models.JSONField()
     inline = models.BinaryField(null=True, help_text="The only chunk, where it is small.")
+    saved_at = models.FloatField(null=True, help_text="When it was last stored for a run that was about to start.")
 
     def __str__(self) -> str:
         return self.hash

@@ -1,6 +1,7 @@
 """Values in the database, by content hash: a backup is one file, and other machines need no shared disk."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import zstandard
@@ -30,6 +31,7 @@ def save_value(value: Value) -> str:
     save_chunks(value)
     with transaction.atomic():
         save_headers([value])
+        query("UPDATE runs_output SET saved_at = %s WHERE hash = %s", time.time(), value.hash)
     return value.hash
 
 
@@ -47,7 +49,9 @@ def save_chunks(value: Value) -> None:
             execute_many("INSERT INTO runs_chunk (hash, data) VALUES (%s, %s) ON CONFLICT DO NOTHING", rows)
 
 
-def save_headers(values: Iterable[Value]) -> None:
+def save_headers(values: Collection[Value]) -> None:
+    for value in values:
+        save_chunks(value)  # finds nothing to do, unless housekeeping has just removed a chunk
     execute_many(
         "INSERT INTO runs_output (hash, size, row_count, columns, chunk_hashes, inline)"
         " VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",

@@ -20,7 +20,7 @@ from workflows.expansion import Batch, Expansion
 from workflows.items import item_rows
 from workflows.models import Project, Version, Workflow
 from workflows.spec import WorkflowSpec
-from workflows.validation import validate
+from workflows.validation import validate, validate_in
 from workflows.values import Value
 from workflows.versions import latest_version, spec_of, with_block_ids
 
@@ -191,6 +191,7 @@ def _freeze(run: Run, spec: WorkflowSpec, options: RunOptions) -> Run:
     run.project = run.workflow.project
     items, run.items_revision = (options.items, None) if options.items else project_items(run.project)
     expansion = check_run(spec, items, options)
+    validate_in(run.project, expansion)
     run.graph_id, run.items_id = save_value(Value.of(expansion.spec.document())), save_value(items)
     run.date, run.max_running = expansion.date, spec.max_running
     run.source, run.seed, run.pace = options.source, options.seed, options.pace

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from workflows.blocks.base import BlockType, Columns, Ports
 from workflows.blocks.registry import block_types
-from workflows.errors import BlockError, suggest
+from workflows.errors import BlockError, Refusal, suggest
 from workflows.expansion import Batch, Expansion
 from workflows.graph import parents_first, parents_of
 from workflows.problems import PROBLEMS_SHOWN, InvalidWorkflow, Location, Problem
@@ -36,6 +36,16 @@ def validate(
     if review.problems:
         raise InvalidWorkflow(review.problems)
     return review.expansion
+
+
+def validate_in(project: Any, expansion: Expansion) -> None:
+    """What only the project can tell of a graph that is valid by itself."""
+    for label, block in expansion.spec.blocks.items():
+        if block_types()[block.type].check_in is not BlockType.check_in:
+            try:
+                build_block(block).check_in(project)
+            except (BlockError, Refusal) as error:
+                raise InvalidWorkflow([Problem(str(error), ("blocks", expansion.origins[label], "params"))]) from None
 
 
 def build_block(block: BlockSpec) -> BlockType:

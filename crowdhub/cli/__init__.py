@@ -25,6 +25,7 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="A workflow file, in 
 RunNumber = Annotated[int, typer.Argument(metavar="RUN", min=1, max=2**62, help="The run's number.")]
 Items = Annotated[Path | None, typer.Option(metavar="FILE", help="A table of items, in place of the project's.")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of --items, where that is a workbook.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of --items, where the guess is wrong.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only the report, as JSON.")]
 Workers = Annotated[int | None, typer.Option(min=1, max=256, help="How many steps may run at once.")]
@@ -76,12 +77,12 @@ def worker(
 
 
 @app.command()
-def validate(file: File, items: Items = None, sheet: Sheet = None) -> None:
+def validate(file: File, items: Items = None, sheet: Sheet = None, encoding: Encoding = None) -> None:
     """Check a workflow file, and that the items have the columns that it needs."""
     open_home()
     from crowdhub.cli import running
 
-    running.validate_file(file, items=items, sheet=sheet)
+    running.validate_file(file, items=items, sheet=sheet, encoding=encoding)
 
 
 @app.command()
@@ -98,6 +99,7 @@ def run(
     file: File,
     items: Items = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
     simulate: Simulate = False,
     replay: Replay = None,
     seed: Seed = 0,
@@ -113,7 +115,7 @@ def run(
     open_home()
     from crowdhub.cli import reporting, running, waiting
 
-    request = running.Request(items, sheet, simulate, replay, seed, param or [], project, detach)
+    request = running.Request(items, sheet, encoding, simulate, replay, seed, param or [], project, detach)
     started = running.start_file(file, request, date=date)
     if not detach:
         waiting.Waiter([started]).wait(owned=True)
@@ -126,6 +128,7 @@ def register(
     date: Annotated[str, typer.Option(metavar="D[,D2]", help="A day, or the first and last of a range.")],
     items: Items = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
     simulate: Simulate = False,
     replay: Replay = None,
     seed: Seed = 0,
@@ -138,7 +141,7 @@ def register(
     open_home()
     from crowdhub.cli import reporting, running, waiting
 
-    request = running.Request(items, sheet, simulate, replay, seed, param or [], project, detach)
+    request = running.Request(items, sheet, encoding, simulate, replay, seed, param or [], project, detach)
     registered = running.register_files(paths, request, dates=date)
     if not detach:
         waiting.Waiter([run for run, _ in registered]).wait(owned=False, until_stuck=True)
@@ -202,6 +205,23 @@ def rerun(
     for other in others:
         typer.echo(f"Run {other.pk} reruns “{other.workflow.name}” too.", err=True)
     _report(first, wait, as_json, also=others)
+
+
+@app.command()
+def approve(
+    run: RunNumber,
+    block: Block,
+    stop: Annotated[bool, typer.Option("--stop", help="Refuse, so that the block fails.")] = False,
+    comment: Annotated[str, typer.Option(help="Kept with the decision.")] = "",
+    wait: Wait = False,
+    as_json: Json = False,
+) -> None:
+    """Let a run go on past an approval block."""
+    found = _find(run)
+    from runs.flow.approval import decide
+
+    decide(run=found, label=block, approved=not stop, comment=comment)
+    _report(found, wait, as_json)
 
 
 def _find(number: int) -> "Run":

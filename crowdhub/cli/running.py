@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import typer
 from django.db import transaction
@@ -33,6 +34,7 @@ class Request:
 
     items: Path | None
     sheet: str | None
+    encoding: str | None
     simulate: bool
     replay: Path | None
     seed: int
@@ -44,7 +46,7 @@ class Request:
         if malformed := [given for given in self.parameters if "=" not in given]:
             raise Refusal(f"--param takes NAME=VALUE, not “{malformed[0]}”.")
         return RunOptions(
-            items=_read(self.items, sheet=self.sheet) if self.items else None,
+            items=_read(self.items, sheet=self.sheet, encoding=self.encoding) if self.items else None,
             simulate=self.simulate,
             recording=_read(self.replay, keep_text=True) if self.replay else None,
             seed=self.seed,
@@ -52,9 +54,9 @@ class Request:
         )
 
 
-def validate_file(path: Path, *, items: Path | None, sheet: str | None) -> None:
+def validate_file(path: Path, *, items: Path | None, sheet: str | None, encoding: str | None) -> None:
     file = open_workflow(path)
-    columns = _read(items, sheet=sheet).columns if items else None
+    columns = _read(items, sheet=sheet, encoding=encoding).columns if items else None
     with file.naming_lines():
         validate(file.spec, columns)
     count = len(file.spec.blocks)
@@ -210,8 +212,8 @@ def _date_range(text: str) -> list[dt.date]:
     return [start + dt.timedelta(days) for days in range((end - start).days + 1)]
 
 
-def _read(path: Path, *, sheet: str | None = None, keep_text: bool = False) -> Value:
-    table = read_table(path, sheet=sheet, keep_text=keep_text)
+def _read(path: Path, **how: Any) -> Value:
+    table = read_table(path, **how)
     if not table.row_count:
         raise Refusal(f"{path.name} has no rows. Add some below its header.")
     for note in table.notes:

@@ -1,5 +1,6 @@
 """Sockets. Each message is a JSON list, which is empty for a heartbeat."""
 
+import random
 import time
 from contextlib import suppress
 from importlib import import_module
@@ -15,6 +16,7 @@ from django.conf import settings
 from runs.live.tail import ALL_RUNS, events_after, group_of, latest_event_id, tail
 from runs.models import Run
 from runs.reports import snapshot
+from runs.sql import query
 from workflows.models import Project
 
 FORBIDDEN = 4403
@@ -22,12 +24,27 @@ RECHECK_SECONDS = 2
 MOST_REPLAYED = 200  # events; further behind, a snapshot is smaller
 
 
+def _standing(session_key: str | None, user_id: int | None) -> list[Any]:
+    """All that a user's access rests on, in one quick query. Django is asked again only when this has changed."""
+    return query(
+        "SELECT session_data, expire_date > CURRENT_TIMESTAMP, password, is_active, is_superuser,"
+        " (SELECT group_concat(project_id) FROM workflows_membership WHERE user_id = person.id),"
+        " (SELECT MAX(id) || ' ' || SUM(is_deleted) FROM workflows_project)"
+        " FROM django_session LEFT JOIN auth_user person ON person.id = %s WHERE session_key = %s",
+        user_id,
+        session_key,
+    )
+
+
 class Watcher(AsyncWebsocketConsumer):
     """Sends only while its user is signed in and a member."""
 
     watching: int | None = None
     projects: frozenset[int] = frozenset()
-    _checked_at = float("-inf")
+    _check_at = float("-inf")
+    _allowed = False
+    _standing: object = None
+    _user_id: int | None = None
 
     async def start_watching(self, run_id: int) -> None:
         if not await self.is_allowed():
@@ -56,11 +73,15 @@ class Watcher(AsyncWebsocketConsumer):
             await self.channel_layer.group_add(group_of(self.watching or ALL_RUNS), self.channel_name)
 
     async def is_allowed(self) -> bool:
-        if time.monotonic() - self._checked_at > RECHECK_SECONDS:
-            self._checked_at = time.monotonic()
-            session = import_module(settings.SESSION_ENGINE).SessionStore(self.scope["session"].session_key)
-            self._allowed = await database_sync_to_async(self.admits)(await get_user({"session": session}))
-        return bool(self._allowed)
+        if time.monotonic() > self._check_at:
+            # At scattered times, or a hundred watchers would all stop to ask at once.
+            self._check_at = time.monotonic() + RECHECK_SECONDS * random.uniform(0.5, 1)
+            key = self.scope["session"].session_key
+            if (standing := await database_sync_to_async(_standing)(key, self._user_id)) != self._standing:
+                user = await get_user({"session": import_module(settings.SESSION_ENGINE).SessionStore(key)})
+                self._allowed = await database_sync_to_async(self.admits)(user)
+                self._standing, self._user_id = standing, user.pk
+        return self._allowed
 
     def admits(self, user: Any) -> bool:
         raise NotImplementedError
@@ -125,7 +146,7 @@ class RunListConsumer(Watcher):
 
     async def forward(self, news: list[Any]) -> None:
         if any(run["project"] not in self.projects for run in news):
-            self._checked_at = float("-inf")  # the project may be new
+            self._check_at = float("-inf")  # the project may be new
             await self.is_allowed()
         if runs := [run for run in news if run["project"] in self.projects]:
             await self.send(orjson.dumps(runs).decode())

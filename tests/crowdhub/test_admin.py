@@ -40,15 +40,16 @@ def fill(lab, name):
     create_token(user=owner, name=name)
     add_items(project=project, rows=[row | {"padding": name * 300} for row in texts(4)])
     lab.run(FLOW | {"broken": code("return 1 / 0", retries=1, produces="x")}, name=f"{name} study", simulate=True)
-    lab.run(
-        FLOW | {"source": code("return 1", produces="x")}, name=f"{name} study"
-    )  # live, so it stays open
+    lab.run(FLOW | {"source": code("return 1", produces="x")}, name=f"{name} study")  # live, so it stays open
     Draft.objects.get_or_create(workflow=project.workflows.get())
     content = MediaContent.objects.create(hash=name, size=3, content_type="image/png", thumbnail=b"abc")
     content.pieces.create(number=0, data=b"abc")
     project.media_files.create(name="a.png", base_name="a.png", content=content)
     Cluster.objects.create(host="elsewhere", pid=1, workers=2)
     Queue.objects.create(name=name)
+    live, rehearsal = project.runs.all()
+    live.decisions.create(label="check", asked_at=0, approved=True)
+    live.rounds.create(label="loop", number=1, child=rehearsal)
     return project
 
 

@@ -111,6 +111,9 @@ class BlockType:
         """Before anything runs: raise BlockError for what is sure to fail, and give the output's columns if known."""
         return None
 
+    def check_in(self, project: Any) -> None:
+        """Before a run in this project: raise BlockError if it lacks something that the block names."""
+
     def check_recording(self, recording: Value) -> None:
         """Before a replay: raise BlockError if the recorded answers do not fit this block."""
 

@@ -1,0 +1,1 @@
+"""Blocks that steer a run: delay, approval and sub-workflow."""
