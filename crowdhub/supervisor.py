@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Iterable
 from functools import partial
+from importlib import import_module
 from typing import Self
 
 from django.db import DatabaseError, connection, transaction
@@ -63,6 +64,7 @@ class Supervisor:
             Cluster.objects.filter(pk__in=[each.pk for each in Cluster.objects.all() if not is_alive(each)]).delete()
         post.cluster_id, post.queues = self._record.pk, tuple(self._record.queues)
         post.only_runs = None if self._record.only_runs is None else frozenset(self._record.only_runs)
+        import_module("runs.engine.tasks")  # before forking, so that the workers share one copy of it and of NumPy
         gc.freeze()  # or the children's collections would copy every page that they share with us
         self._workers = Child(partial(run_workers, self._record.workers, self._listener))
         self._web = Child(partial(serve_pages, self._listener)) if self._listener else None

@@ -1,6 +1,5 @@
 """`serve` and `demo`."""
 
-import importlib
 import ipaddress
 import os
 import signal
@@ -75,7 +74,6 @@ def _supervise(listener: socket.socket, host: str, workers: int, greet: Callable
 
 
 def _until_stopped(supervisor: Supervisor, announce: Callable[[], None]) -> None:
-    importlib.import_module("workflows.levels")  # before forking, so that the workers share one copy of NumPy
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), supervisor:
         announce()

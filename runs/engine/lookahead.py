@@ -3,13 +3,21 @@
 import logging
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 
 from runs.engine.plan import Plan
+from workflows.levels import levels_of
 from workflows.validation import build_block
 
 logger = logging.getLogger(__name__)
 
 AHEAD = 2
+
+
+@lru_cache(maxsize=16)
+def _levels(plan: Plan) -> tuple[list[list[str]], dict[str, int]]:
+    levels = levels_of(plan.parents)
+    return levels, {label: depth for depth, level in enumerate(levels) for label in level}
 
 
 class LookAhead:
@@ -26,7 +34,7 @@ class LookAhead:
         self._thread.shutdown(wait=False)
 
     def _prepare(self, finished: list[str]) -> None:
-        levels, level_of = self._plan.levels
+        levels, level_of = _levels(self._plan)
         reached = max(level_of[label] for label in finished)
         if reached <= self._reached or reached + AHEAD >= len(levels):
             return

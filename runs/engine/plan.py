@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 
 from workflows.blocks.base import BlockType
 from workflows.blocks.registry import block_types
@@ -50,13 +49,6 @@ class Plan:
     def sinks(self) -> list[str]:
         """The blocks that no other comes after."""
         return [label for label in self.spec.blocks if not any(self.last_step(label).children.values())]
-
-    @cached_property
-    def levels(self) -> tuple[list[list[str]], dict[str, int]]:
-        from workflows.levels import levels_of  # NumPy is slow to load, and most commands never need it
-
-        levels = levels_of(self.parents)
-        return levels, {label: depth for depth, level in enumerate(levels) for label in level}
 
     def follower(self, node: Node) -> Node | None:
         """The next link of a plain chain, which a worker may run without committing first."""
