@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, ProtectedError
+from django.db.models import Count
 
 from workflows.drafts import replace_draft, save_draft_as_version, write_draft
 from workflows.drawings import Drawing
@@ -13,6 +13,7 @@ from workflows.errors import Conflict, Refusal
 from workflows.files import WorkflowFile
 from workflows.items import add_items, live_items
 from workflows.models import Project, Workflow
+from workflows.removal import remove_gradually
 from workflows.validation import InvalidWorkflow
 
 MAX_NAME = 200
@@ -81,13 +82,11 @@ def delete_workflow(*, workflow: Workflow, typed_name: str) -> None:
     if typed_name != workflow.name:
         answers = deletion_cost(workflow)["live_answers"]
         raise Refusal(f"To delete “{workflow.name}” and its live answers ({answers:,}), give its exact name.")
-    try:
-        with transaction.atomic():
-            _require_idle(workflow)
-            workflow.delete()
-    except ProtectedError as error:
-        kept = next(iter(error.protected_objects))._meta.verbose_name_plural
-        raise Conflict(f"“{workflow.name}” cannot be deleted, because its {kept} must be kept.") from None
+    with transaction.atomic():
+        _require_idle(workflow)
+        workflow.versions.all().delete()  # so that no new live run starts while the rest goes
+    remove_gradually(workflow.runs.all())  # first, because their steps hold on to cache entries
+    remove_gradually(Workflow.objects.filter(pk=workflow.pk))
 
 
 def _require_idle(workflow: Workflow) -> None:

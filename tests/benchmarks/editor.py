@@ -70,6 +70,11 @@ def main(count):
             block.wait_for()
             print(f"{count} blocks open in {time.perf_counter() - started:.1f} s")
             measure_drag(page, "One block, all in view", *centre(block))
+            page.keyboard.press("Control+a")
+            measure_drag(page, "Every block at once", *centre(block))
+            page.keyboard.press("Control+z")
+            page.keyboard.press("Escape")
+            page.keyboard.press("Control+z")
             for _ in range(10):
                 page.keyboard.press("+")
                 page.wait_for_timeout(200)

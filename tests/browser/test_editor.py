@@ -44,6 +44,10 @@ def test_a_workflow_is_drawn_configured_tried_saved_and_run(site, new_page):
     assert r'return input["the \"crowd\""]' in blocks["lambda"]["params"]["code"]
 
     keys.press("ArrowRight")
+    page.get_by_text("General settings").click()
+    page.get_by_label("Kind of For each").select_option("A list")
+    page.get_by_role("button", name="Add to For each").click()
+    page.get_by_role("textbox", name="For each 1").fill("x")
     keys.press("Control+Enter")
     for side in "Input", "Output":
         expect(page.get_by_role("region", name=side, exact=True)).to_contain_text("18 rows", timeout=30_000)
@@ -157,3 +161,64 @@ def test_no_work_is_lost_to_another_tab_a_dropped_connection_or_a_new_version(si
     first.get_by_role("button", name="Go on with the draft").click()
     first.keyboard.press("Control+s")
     expect(first.locator("#draft-status")).to_have_text("Version 3")
+
+
+def test_the_mouse_rearranges_and_the_menu_exports_imports_renames_and_deletes(site, new_page, tmp_path):
+    blocks = {"a": code("return []", position=[0, 0]), "b": code("return input['a']", "a", position=[400, 0])}
+    page = site.sign_in(new_page())
+    page.goto(make_workflow(site, blocks))
+
+    def choose(name):
+        page.get_by_role("button", name="More").click()
+        page.get_by_role("button", name=name).click()
+
+    (x, y), (far, _) = centre(card(page, "a")), centre(card(page, "b"))
+    page.keyboard.down("Shift")
+    drag(page, (x, y - 100), (far, y + 100))
+    page.keyboard.up("Shift")
+    drag(page, (x, y), (x, y + 80))
+    first, second = (block["position"] for block in stored_blocks(page).values())
+    assert first[1] == second[1] > 0
+    page.keyboard.press("Control+z")
+    page.keyboard.press("Escape")
+
+    page.mouse.click((x + far) / 2, y)
+    page.get_by_role("button", name="Insert a block here").click()
+    pick(page, "sample")
+    page.get_by_text("General settings").click()
+    page.get_by_label("Retries").fill("2")
+    choose("Workflow settings")
+    page.get_by_role("button", name="Add to Parameters").click()
+    page.get_by_label("Value of name").fill("5")
+    edited = stored_blocks(page)
+    assert (edited["b"]["params"]["code"], edited["sample"]["retries"]) == ("return input['sample']", 2)
+
+    with page.expect_download() as download:
+        choose("Export the file")
+    download.value.save_as(tmp_path / "study.yaml")
+    assert "parameters:\n  name: 5\n" in (tmp_path / "study.yaml").read_text()
+    page.get_by_label("Close the panel").click()
+    page.keyboard.press("1")
+    page.wait_for_timeout(400)  # the view glides
+    drag(page, centre(card(page, "a").locator(".source")), centre(card(page, "b")))
+    assert stored_blocks(page)["b"]["after"] == ["sample", "a"]
+    for option in page.get_by_label("Palette").get_by_role("option").all():  # every type's form can be drawn
+        option.click()
+        expect(page.locator(".panel-body")).to_contain_text(option.inner_text())
+    with page.expect_file_chooser() as chooser:
+        choose("Import a file")
+    chooser.value.set_files(tmp_path / "study.yaml")
+    page.get_by_role("alertdialog").get_by_role("button", name="Import").click()
+    expect(page.locator(".react-flow__edge")).to_have_count(2)
+    assert stored_blocks(page) == edited
+
+    choose("Rename")
+    page.get_by_role("dialog").get_by_label("Name", exact=True).fill("Pilot")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Pilot")
+    choose("Delete")
+    expect(page.get_by_role("dialog")).to_contain_text("0 live answers")
+    page.get_by_label("to confirm").fill("Pilot")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/projects/1/")
+    assert page.request.get(f"{site.url}/workflows/1/").status == 404

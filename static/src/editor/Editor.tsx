@@ -3,7 +3,7 @@ import { createPortal } from "react-dom";
 import { Canvas } from "./canvas/Canvas";
 import { IconButton } from "./IconButton";
 import { page } from "./page";
-import { Banners } from "./panels/Banners";
+import { Banners, ImportNotices } from "./panels/Banners";
 import { Delete, Rename, Shortcuts } from "./panels/dialogs";
 import { Actions, Status } from "./panels/Header";
 import { History } from "./panels/History";
@@ -39,6 +39,7 @@ export function Editor() {
       {createPortal(<Actions />, document.getElementById("page-actions")!)}
       {NOTICES.map((notice, index) => createPortal(<IconButton icon="x" label="Dismiss" onClick={() => dismiss(notice)} />, notice, index))}
       <Banners />
+      <ImportNotices />
       <div className="workbench">
         {page.canEdit && <Palette />}
         <Canvas />

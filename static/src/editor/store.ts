@@ -19,6 +19,8 @@ type State = {
   overlay: Overlay | null;
   trial: { block: string; attempt: number } | null;
   name: string;
+  /** What the last import changed or left out. */
+  notices: string[];
   /** By block id; the workflow's own are under "". */
   problems: ReadonlyMap<string, Problem[]>;
   /** By block id, as of the last time that its parameters were valid. */
@@ -38,7 +40,7 @@ const opened = withPositions(given, new Map());
 const HISTORY = 200;
 
 export let state: State = {
-  ...{ drawing: opened, stored: opened, past: [], future: [], standing, name: page.name, fault: "", conflict: null },
+  ...{ drawing: opened, stored: opened, past: [], future: [], standing, name: page.name, notices: [], fault: "", conflict: null },
   ...{ selected: new Set(), inspected: null, overlay: null, trial: null, problems: new Map(), ports: new Map(), columns: new Map() },
 };
 const listeners = new Set<() => void>();

@@ -13,6 +13,8 @@ import { edgeTypes, nodeTypes } from "./parts";
 import { FIT, focusCanvas, placeAt, reveal, view } from "./view";
 
 export const DRAGGED_TYPE = "application/x-crowdhub-block-type";
+const READABLE_ZOOM = 0.25;
+const MANY_NODES = 150;
 
 function applySelection(changes: Iterable<{ type: string; id: string; selected?: boolean }>) {
   const picks = [...changes].filter((change) => change.type === "select");
@@ -51,6 +53,7 @@ const SETTINGS: ReactFlowProps = {
   disableKeyboardA11y: true,
   attributionPosition: "top-right",
   onInit: (flow) => (view.flow = flow),
+  onMove: (_, { zoom }) => document.getElementById("canvas")!.toggleAttribute("data-far", zoom < READABLE_ZOOM),
   onEdgesChange: applySelection,
   onNodeDragStop: (event, _, nodes) => keepPositions(event, nodes),
   onNodeClick(event, { id, position }) {
@@ -174,7 +177,7 @@ export function Canvas() {
       onDragOver={(event) => event.dataTransfer.types.includes(DRAGGED_TYPE) && event.preventDefault()}
       onDrop={drop}
     >
-      <ReactFlow {...SETTINGS} nodes={nodes} edges={edges} onNodesChange={onNodesChange}>
+      <ReactFlow {...SETTINGS} nodes={nodes} edges={edges} onNodesChange={onNodesChange} onlyRenderVisibleElements={nodes.length > MANY_NODES}>
         {FURNITURE}
       </ReactFlow>
       {HINTS}

@@ -32,7 +32,7 @@ export function Message({ text }: { text: string }) {
 export function Problems({ id, problems }: { id?: string; problems: Problem[] }) {
   if (!problems.length) return null;
   // At its field, a message need not start with the field's path.
-  const short = (message: string) => message.replace(/^`[^`]*`: /, "").replace(/^String should have at least 1 character.*|^String should match pattern '\\S'.*/, "Fill this in.");
+  const short = (message: string) => message.replace(/^`[^`]*`: /, "");
   return (
     <ul id={id} className="errorlist">
       {problems.map(({ message }, index) => (

@@ -25,6 +25,16 @@ function whereTheyDiffer(mine: Drawing, theirs: Drawing) {
   return labels.length ? ` They differ in ${labels.slice(0, 4).map((label) => `“${label}”`).join(", ")}${labels.length > 4 ? " and more" : ""}.` : "";
 }
 
+export function ImportNotices() {
+  const notices = useEditor("notices");
+  if (!notices.length) return null;
+  return (
+    <Banner icon="info" text={notices.join("\n")}>
+      <button type="button" className="button small" onClick={() => set({ notices: [] })}>Dismiss</button>
+    </Banner>
+  );
+}
+
 export function Banners() {
   const [conflict, fault, { base, version }, drawing] = [useEditor("conflict"), useEditor("fault"), useEditor("standing"), useEditor("drawing")];
   const [busy, setBusy] = useState(false);

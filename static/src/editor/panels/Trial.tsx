@@ -91,7 +91,10 @@ export default function Trial({ id, attempt }: { id: string; attempt: number }) 
   const drawing = useEditor("drawing");
   const tried = useTrial(id, attempt, size);
   if (!tried) return null;
-  const { label, run, items, error } = tried;
+  const { run, items, error } = tried;
+  // A repeated block is shown by its first copy.
+  const labels = Object.keys(run?.blocks ?? {});
+  const label = labels.includes(tried.label) ? tried.label : (labels.find((each) => each.startsWith(`${tried.label}[`)) ?? tried.label);
   return (
     <section className="trial" aria-label="Trial">
       <header className="row">

@@ -6,6 +6,8 @@ import { type Problem, retyped, set, state, watch } from "../store";
 
 type Check = { problems: Problem[]; blocks: { id: string; ports: string[] | null; columns: string[] }[] };
 
+const EMPTY_FIELD = /^(`[^`]*`: ).*, not “”\.$/;
+
 let timer = 0;
 let checked = "";
 
@@ -22,7 +24,7 @@ export async function check({ again = false } = {}) {
   const problems = new Map<string, Problem[]>();
   for (const problem of found.problems) {
     const id = (problem.block !== null && ids.get(problem.block)) || "";
-    problems.set(id, [...(problems.get(id) ?? []), problem]);
+    problems.set(id, [...(problems.get(id) ?? []), { ...problem, message: problem.message.replace(EMPTY_FIELD, "$1Fill this in.") }]);
   }
   const ports = new Map(state.ports);
   let followed = drawing;

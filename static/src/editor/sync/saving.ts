@@ -54,11 +54,10 @@ async function send(): Promise<boolean> {
 }
 
 /** Undo must not reach back past somebody else's work, so it does only where the user asked for the replacement. */
-function adopt({ drawing: given, notices, ...standing }: Draft, undoable: boolean) {
+function adopt({ drawing: given, notices = [], ...standing }: Draft, undoable: boolean) {
   const drawing = withPositions(given, state.ports);
-  show(drawing, { stored: drawing, standing, conflict: null, future: [], past: undoable ? [...state.past, state.drawing] : [] });
+  show(drawing, { stored: drawing, standing, notices, conflict: null, future: [], past: undoable ? [...state.past, state.drawing] : [] });
   backUp();
-  for (const notice of notices ?? []) toast(notice, "info");
 }
 
 async function catchUp() {
