@@ -1,11 +1,11 @@
 """A page of items as a form: what to draw, and the cleaned responses."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.http import QueryDict
 
-from runs.crowd.params import DoParams
 from runs.crowd.task import AskChoice, Element, ShowText
 from workflows.errors import Refusal
 
@@ -21,11 +21,21 @@ class Part:
 
 
 class PageForm:
-    def __init__(self, params: DoParams, shown: dict[int, dict[str, str]], posted: QueryDict | None = None) -> None:
+    def __init__(
+        self,
+        elements: Sequence[Element],
+        shown: dict[int, dict[str, str]],
+        posted: QueryDict | None = None,
+        *,
+        seed: str,
+        project_id: int,
+        words: Mapping[str, str],
+    ) -> None:
+        """`seed` settles any shuffling, and is the same when the page is drawn and when it is posted."""
         self._posted = posted
         self.responses: dict[int, dict[str, Any]] = {unit_id: {} for unit_id in shown}
         self.items = [
-            [self._part(element, unit_id, columns, f"u{unit_id}-{index}") for index, element in enumerate(params.task)]
+            [self._part(element, unit_id, columns, f"u{unit_id}-{index}") for index, element in enumerate(elements)]
             for unit_id, columns in shown.items()
         ]
         self.is_valid = not any(part.error for item in self.items for part in item)

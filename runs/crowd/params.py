@@ -6,7 +6,7 @@ from typing import Literal
 import orjson
 from pydantic import Field, field_validator
 
-from runs.crowd.task import Element, Question, ShowText
+from runs.crowd.task import Element, Question
 from workflows.blocks.base import LONG_TEXT, Parameters
 from workflows.values import digest
 
@@ -45,7 +45,7 @@ class DoParams(Parameters):
 
     @property
     def shown_columns(self) -> list[str]:
-        return [element.column for element in self.task if isinstance(element, ShowText)]
+        return list(dict.fromkeys(column for element in self.task for column in element.columns()))
 
     @property
     def added_columns(self) -> list[str]:

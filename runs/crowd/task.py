@@ -23,11 +23,18 @@ class ShowText(Parameters):
     caption: str | None = Field(None, description="Above the text. The column's name, unless given; empty for none.")
     heading: bool = Field(False, description="Show it as the item's title.")
 
+    def columns(self) -> list[str]:
+        """The columns of an item that this part needs. Participants' browsers may get these, and no others."""
+        return [self.column]
+
 
 class Question(Parameters):
     name: str = Field(min_length=1, max_length=200, description="The column that holds the answers.")
     question: str = Field("", max_length=2000)
     required: bool = True
+
+    def columns(self) -> list[str]:
+        return []
 
     def clean(self, given: list[str]) -> Any:
         """The answer to store, from what a form or a recording gave. None stands for no answer."""

@@ -79,7 +79,7 @@ class Visit:
         if page is None:
             raise Http404
         if page.state != Page.State.SUBMITTED:
-            filled = PageForm(self.params, assignment.shown_on(page), form)
+            filled = PageForm(self.params.task, assignment.shown_on(page), form, seed="", project_id=0, words={})
             if not filled.is_valid:
                 return self._questions(participant, page, filled, status=400)
             seconds = round(max(time.time() - page.issued_at, 0) / len(page.unit_ids), 2)
@@ -93,7 +93,11 @@ class Visit:
 
     def _offer(self, participant: int) -> HttpResponse:
         if page := assignment.next_page(self.job, participant):
-            return self._questions(participant, page, PageForm(self.params, assignment.shown_on(page)))
+            return self._questions(
+                participant,
+                page,
+                PageForm(self.params.task, assignment.shown_on(page), seed="", project_id=0, words={}),
+            )
         return self._nothing_left(participant)
 
     def _questions(self, participant: int, page: assignment.Handout, form: PageForm, status: int = 200) -> HttpResponse:
