@@ -6,6 +6,7 @@ from crowdhub.health import healthz
 urlpatterns = [
     path("", include("crowdhub.accounts.urls")),
     path("", include("runs.crowd.urls")),
+    path("", include("runs.crowd.task_urls")),
     path("", include("runs.web.urls")),
     path("", include("workflows.web.project_urls")),
     path("", include("workflows.web.people_urls")),

@@ -133,3 +133,8 @@ Element = Annotated[
         custom_error_message="Each part of a task is one of `show: text`, `ask: choice` and `ask: text`",
     ),
 ]
+
+AnyQuestion = Annotated[
+    Annotated[AskChoice, Tag("<ask choice>")] | Annotated[AskText, Tag("<ask text>")],
+    Discriminator(_kind, custom_error_type="unknown_element", custom_error_message="Each question has `ask`"),
+]

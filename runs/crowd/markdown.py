@@ -1,0 +1,48 @@
+"""Markdown as HTML that is safe on a participant's page."""
+
+from functools import lru_cache
+from html import escape
+from urllib.parse import unquote
+
+import nh3
+from django.utils.safestring import SafeString
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from runs.crowd.media import locate
+
+# HTML in the source stays text, so that only Markdown's own images could load anything.
+_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+_CLEANER = nh3.Cleaner(
+    url_schemes={"http", "https", "mailto"},
+    set_tag_attribute_values={"a": {"target": "_blank"}},  # so that following a link does not leave the task
+)
+
+
+def markdown_html(text: str, project_id: int) -> SafeString:
+    """An image is one of the project's uploaded files. One on the web becomes a link, so that nobody is tracked."""
+    return _render(text, project_id) if "![" in text else _without_images(text)
+
+
+@lru_cache(maxsize=256)
+def _without_images(text: str) -> SafeString:
+    return _render(text, 0)
+
+
+def _render(text: str, project_id: int) -> SafeString:
+    tokens = _PARSER.parse(text)
+    images = [child for token in tokens for child in token.children or () if child.type == "image"]
+    located = locate(project_id, map(_name, images))
+    for image in images:
+        medium = located.get(_name(image))
+        if medium and medium.kind == "image":
+            image.attrs["src"] = medium.address
+            continue
+        words = escape(image.content or (_name(image) if medium else ""))
+        link = f'<a href="{escape(str(image.attrs["src"]))}">{words}</a>'
+        image.type, image.content = "html_inline", link if medium and not medium.kind else words
+    return SafeString(_CLEANER.clean(_PARSER.renderer.render(tokens, _PARSER.options, {})))
+
+
+def _name(image: Token) -> str:
+    return unquote(str(image.attrs["src"]))
