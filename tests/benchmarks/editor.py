@@ -50,6 +50,7 @@ def measure_drag(page, name, x, y):
     spent = (cpu() - before) * 1000 / MOVES
     times = page.evaluate("() => { const times = frameTimes; frameTimes = null; return times; }")
     page.mouse.up()
+    page.keyboard.press("Control+z")
     frames = [later - earlier for earlier, later in pairwise(times)]
     median, slow = statistics.median(frames), statistics.quantiles(frames, n=20)[-1]
     print(f"{name}: frames of {median:.1f} ms (median), {slow:.1f} ms (95th percentile); {spent:.1f} ms CPU a move")
@@ -72,9 +73,7 @@ def main(count):
             measure_drag(page, "One block, all in view", *centre(block))
             page.keyboard.press("Control+a")
             measure_drag(page, "Every block at once", *centre(block))
-            page.keyboard.press("Control+z")
             page.keyboard.press("Escape")
-            page.keyboard.press("Control+z")
             for _ in range(10):
                 page.keyboard.press("+")
                 page.wait_for_timeout(200)

@@ -29,7 +29,7 @@ def editor(request: HttpRequest, pk: int) -> HttpResponse:
         "canDelete": role >= Role.OWNER,
         # Ids alone would repeat in another installation at the same address.
         "backupKey": f"draft:{request.user.pk}:{workflow.pk}:{workflow.created_at.timestamp()}:",
-        "draft": draft_data(workflow),
+        "draft": draft_data(workflow) | {"notices": [str(notice) for notice in messages.get_messages(request)]},
         "types": describe_block_types(),
         "settings": settings_schemas(),
     }

@@ -1,7 +1,6 @@
 import { lazy, Suspense } from "react";
 import { createPortal } from "react-dom";
 import { Canvas } from "./canvas/Canvas";
-import { IconButton } from "./IconButton";
 import { page } from "./page";
 import { Banners, ImportNotices } from "./panels/Banners";
 import { Delete, Rename, Shortcuts } from "./panels/dialogs";
@@ -13,10 +12,6 @@ import { blockWith, useEditor } from "./store";
 
 const Trial = lazy(() => import("./panels/Trial"));
 const DIALOGS = { connect: ConnectDialog, input: InputDialog, find: FindDialog, history: History, shortcuts: Shortcuts, rename: Rename, delete: Delete };
-
-// What the server said of an import stays above the canvas until it is dismissed.
-const NOTICES = [...document.querySelectorAll(".messages > .callout")];
-const dismiss = (notice: Element) => (notice.matches(":only-child") ? notice.parentElement! : notice).remove();
 
 function OpenDialog() {
   const overlay = useEditor("overlay");
@@ -37,7 +32,6 @@ export function Editor() {
     <>
       {createPortal(<Status />, document.getElementById("editor-status")!)}
       {createPortal(<Actions />, document.getElementById("page-actions")!)}
-      {NOTICES.map((notice, index) => createPortal(<IconButton icon="x" label="Dismiss" onClick={() => dismiss(notice)} />, notice, index))}
       <Banners />
       <ImportNotices />
       <div className="workbench">

@@ -35,12 +35,12 @@ type State = {
   conflict: Draft | null;
 };
 
-const { drawing: given, ...standing } = page.draft;
+const { drawing: given, notices = [], ...standing } = page.draft;
 const opened = withPositions(given, new Map());
 const HISTORY = 200;
 
 export let state: State = {
-  ...{ drawing: opened, stored: opened, past: [], future: [], standing, name: page.name, notices: [], fault: "", conflict: null },
+  ...{ drawing: opened, stored: opened, past: [], future: [], standing, name: page.name, notices, fault: "", conflict: null },
   ...{ selected: new Set(), inspected: null, overlay: null, trial: null, problems: new Map(), ports: new Map(), columns: new Map() },
 };
 const listeners = new Set<() => void>();

@@ -2,6 +2,7 @@ import { type ReactNode, useState } from "react";
 import { errorMessage } from "../../shared/api";
 import { Icon } from "../../shared/Icon";
 import { toast } from "../../shared/toast";
+import { plain } from "../canvas/elements";
 import type { Drawing } from "../drawing";
 import { page } from "../page";
 import { set, useEditor } from "../store";
@@ -29,7 +30,7 @@ export function ImportNotices() {
   const notices = useEditor("notices");
   if (!notices.length) return null;
   return (
-    <Banner icon="info" text={notices.join("\n")}>
+    <Banner icon="info" text={plain(notices.join("\n"))}>
       <button type="button" className="button small" onClick={() => set({ notices: [] })}>Dismiss</button>
     </Banner>
   );
