@@ -23,10 +23,12 @@ class AdminSite(admin.AdminSite):
     enable_nav_sidebar = False  # wide tables need the room on a laptop
 
     def get_urls(self) -> list[Any]:
+        from crowdhub.admin.block_types import block_types
         from crowdhub.admin.health import health
 
         # Django's shortcut gives any staff member any object's address, and a job's address is its secret.
         urls = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
+        urls.insert(0, path("block-types/", self.admin_view(block_types), name="block-types"))
         return [path("health/", self.admin_view(health), name="health"), *urls]
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:

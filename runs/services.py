@@ -19,10 +19,12 @@ from workflows.errors import Refusal, suggest
 from workflows.expansion import Batch, Expansion
 from workflows.items import item_rows
 from workflows.models import Project, Version, Workflow
+from workflows.plugins.authorship import restricted_labels
+from workflows.plugins.catalogue import traits_of
 from workflows.spec import WorkflowSpec
 from workflows.validation import validate, validate_in
 from workflows.values import Value
-from workflows.versions import latest_version, spec_of, with_block_ids
+from workflows.versions import latest_version, require_as_saved, spec_of, with_block_ids
 
 MAX_SEED = 2**53
 YEARS = range(1900, 3000)
@@ -76,7 +78,9 @@ def start_trial(*, workflow: Workflow, spec: WorkflowSpec, options: RunOptions, 
     if options.source == Source.LIVE:
         raise Refusal("Only a saved version can run live. Save the workflow first.")
     run = Run(workflow=workflow, started_at=timezone.now(), started_by=started_by)
-    return launch([_freeze(run, with_block_ids(workflow, spec), options)])[0]
+    spec = with_block_ids(workflow, spec)
+    require_as_saved(spec, restricted_labels(spec, started_by), workflow.versions.first())
+    return launch([_freeze(run, spec, options)])[0]
 
 
 def launch(runs: Sequence[Run], *, before_beginning: Callable[[Run, Machine], None] | None = None) -> Sequence[Run]:
@@ -192,7 +196,10 @@ def _freeze(run: Run, spec: WorkflowSpec, options: RunOptions) -> Run:
     items, run.items_revision = (options.items, None) if options.items else project_items(run.project)
     expansion = check_run(spec, items, options)
     validate_in(run.project, expansion)
-    run.graph_id, run.items_id = save_value(Value.of(expansion.spec.document())), save_value(items)
+    graph = expansion.spec.document()
+    if plugins := traits_of(block.type for block in spec.blocks.values()):
+        graph["plugins"] = plugins
+    run.graph_id, run.items_id = save_value(Value.of(graph)), save_value(items)
     run.date, run.max_running = expansion.date, spec.max_running
     run.source, run.seed, run.pace = options.source, options.seed, options.pace
     run.recording_id = save_value(options.recording) if options.recording else None

@@ -1,29 +1,30 @@
 """What the editor asks of the server: the block types with their forms, and what is wrong with a drawing."""
 
-import inspect
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
-from workflows.blocks.base import merge_columns
-from workflows.blocks.registry import block_types
+from workflows.blocks.base import BlockType, merge_columns
 from workflows.drawings import Drawing, document_of
 from workflows.models import Workflow
+from workflows.plugins.catalogue import entries
 from workflows.spec import BlockSpec, WorkflowSpec
 from workflows.validation import InvalidWorkflow, Problem, Review, parse_spec
 
 
-@cache
 def describe_block_types() -> list[dict[str, Any]]:
-    return [
-        {
-            "name": name,
-            "title": block_type.title,
-            "category": block_type.category,
-            "description": (inspect.getdoc(block_type) or "").partition("\n")[0],
-            "schema": block_type.Params.model_json_schema(),
-        }
-        for name, block_type in block_types().items()
-    ]
+    """Those that can be used now."""
+    return [_describe(entry.block_type) for entry in entries() if entry.is_on and entry.block_type]
+
+
+@lru_cache(maxsize=1024)
+def _describe(block_type: type[BlockType]) -> dict[str, Any]:
+    return {
+        "name": block_type.name,
+        "title": block_type.title,
+        "category": block_type.category,
+        "description": block_type.summary(),
+        "schema": block_type.Params.model_json_schema(),
+    }
 
 
 @cache

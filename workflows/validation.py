@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from graphlib import CycleError
 from itertools import pairwise
 from typing import Any
@@ -9,10 +10,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from workflows.blocks.base import BlockType, Columns, Ports
-from workflows.blocks.registry import block_types
 from workflows.errors import BlockError, Refusal, suggest
 from workflows.expansion import Batch, Expansion
 from workflows.graph import parents_first, parents_of
+from workflows.plugins.catalogue import find_type, usable_type
 from workflows.problems import PROBLEMS_SHOWN, InvalidWorkflow, Location, Problem
 from workflows.spec import MAX_LABEL, BlockSpec, WorkflowSpec, split_arc
 from workflows.values import Value
@@ -41,7 +42,7 @@ def validate(
 def validate_in(project: Any, expansion: Expansion) -> None:
     """What only the project can tell of a graph that is valid by itself."""
     for label, block in expansion.spec.blocks.items():
-        if block_types()[block.type].check_in is not BlockType.check_in:
+        if (usable_type(block.type) or BlockType).check_in is not BlockType.check_in:
             try:
                 build_block(block).check_in(project)
             except (BlockError, Refusal) as error:
@@ -49,10 +50,7 @@ def validate_in(project: Any, expansion: Expansion) -> None:
 
 
 def build_block(block: BlockSpec) -> BlockType:
-    block_type = block_types().get(block.type)
-    if block_type is None:
-        raise BlockError(f"There is no block type “{block.type}”. {suggest(block.type, sorted(block_types()))}")
-    return block_type(block_type.Params.model_validate(block.params))
+    return find_type(block.type).build(block.params)
 
 
 class Review:
@@ -70,6 +68,7 @@ class Review:
         self.ports: dict[str, dict[str, Columns]] = {}  # left out for a block whose type or parameters are wrong
         self.inputs: dict[str, dict[str, Columns]] = {}
         self._blocks, self._recording = self.expansion.spec.blocks, recording
+        self._written, self._find_type = spec.blocks, cache(find_type)
         self._ids = Counter(block.id for block in spec.blocks.values())
         if not spec.blocks:
             self.problems.append(Problem("The workflow has no blocks. Add one.", ("blocks",)))
@@ -135,17 +134,17 @@ class Review:
 
     def _check_block(self, label: str, block: BlockSpec) -> None:
         try:
-            built = build_block(block)
+            block_type = self._find_type(block.type)
+            built = block_type.build(block.params)
         except BlockError as error:
             return self._report(label, str(error), "type")
         except ValidationError as error:
-            return self.problems.extend(
-                _explain(error, block_types()[block.type].Params, (*self._place(label), "params"))
-            )
+            return self.problems.extend(_explain(error, block_type.Params, (*self._place(label), "params")))
         columns: Any = None
         for product in self.inputs[label].keys() & block.requires:
             self._report(label, f"It has both an input and a product called “{product}”. Rename one.", "requires")
         try:
+            built.check_references(self._written[self.expansion.origins[label]].params, block.params)
             columns = built.check(self.inputs[label] | dict.fromkeys(block.requires if built.reads_products else ()))
             if self._recording:
                 built.check_recording(self._recording)

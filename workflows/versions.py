@@ -8,6 +8,7 @@ from django.db import transaction
 
 from workflows.errors import Refusal
 from workflows.models import Arc, Block, Project, Version, Workflow
+from workflows.plugins.authorship import require_unchanged, restricted_labels
 from workflows.products import declare_products, refuse_cycles, uses_products
 from workflows.spec import WorkflowSpec, split_arc
 from workflows.validation import validate
@@ -34,11 +35,13 @@ def save_version(
     `before_saving` gets the latest version inside the transaction, and may refuse.
     """
     validate(spec)
+    restricted = restricted_labels(spec, saved_by)
     with transaction.atomic():
         Workflow.objects.select_for_update().get(pk=workflow.pk)
         spec = with_block_ids(workflow, spec)
         document = spec.document()
         latest = workflow.versions.first()
+        require_as_saved(spec, restricted, latest)
         if before_saving:
             before_saving(latest)
         if latest and _same(spec_of(latest).document(), document | {"name": workflow.name}):
@@ -62,6 +65,11 @@ def save_version(
             _refuse_cycles_with_saved(workflow.project, [spec.model_copy(update={"name": workflow.name})])
         declare_products(workflow, spec)
         return version
+
+
+def require_as_saved(spec: WorkflowSpec, restricted: Sequence[str], latest: Version | None) -> None:
+    if restricted:
+        require_unchanged({label: spec.blocks[label] for label in restricted}, spec_of(latest) if latest else None)
 
 
 def check_workflows(project: Project | None, specs: Sequence[WorkflowSpec]) -> None:

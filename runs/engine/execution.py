@@ -86,7 +86,7 @@ class Executor:
     def _produce(self, node: Node, outcome: Outcome, log: Log) -> None:
         inputs, products = self._inputs(node, outcome.claim.bound)
         block = build_block(node.block)
-        if node.pure:
+        if node.pure and block.pure:  # a plug-in may have been edited since the run began
             outcome.key = self._cache_key(node, block, inputs, products)
             reusable = node.reuses_cache and node.label not in self._never_reused
             if reusable and (found := store.find_entry(self.run.workflow_id, node.block.id, outcome.key)):

@@ -145,7 +145,13 @@ class Machine:
         """The step's process is gone. That uses up no retry."""
         step = self.steps[number]
         step.losses += blamed
-        if step.losses < MAX_LOSSES:
+        if not self.plan.may_repeat(self.plan.nodes[number]):
+            step.error = failure(
+                "Its worker stopped while it ran, so it may or may not have had its effect. Check, then retry or skip "
+                "it. To have it run again by itself, set `safe_to_repeat`."
+            )
+            self._fail_for_good(step)
+        elif step.losses < MAX_LOSSES:
             self._release(step)
         else:
             step.error = failure(f"The block took its process down {MAX_LOSSES} times. It may need too much memory.")

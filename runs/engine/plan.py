@@ -1,5 +1,6 @@
 """A frozen workflow as steps that point at each other, numbered parents first."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -32,8 +33,9 @@ class Node:
 
 
 class Plan:
-    def __init__(self, spec: WorkflowSpec) -> None:
+    def __init__(self, spec: WorkflowSpec, plugins: Mapping[str, type[BlockType]] | None = None) -> None:
         self.spec = spec
+        self.types = {**block_types(), **(plugins or {})}  # whether or not they are switched on, or still installed
         self.nodes: list[Node] = []
         self.steps_of: dict[str, range] = {}
         self.parents = parents_of(spec.blocks)
@@ -45,6 +47,9 @@ class Plan:
 
     def last_step(self, label: str) -> Node:
         return self.nodes[self.steps_of[label][-1]]
+
+    def may_repeat(self, node: Node) -> bool:
+        return self.types.get(node.block.type, BlockType).may_repeat(node.block.params)
 
     def sinks(self) -> list[str]:
         """The blocks that no other comes after."""
@@ -61,7 +66,7 @@ class Plan:
 
     def _add(self, label: str, block: BlockSpec) -> None:
         # A type that has gone since the run began fails its own step, when that runs.
-        block_type = block_types().get(block.type, BlockType)
+        block_type = self.types.get(block.type, BlockType)
         inputs = [
             (block.input_name(name), self.last_step(parent).number, port)
             for name, (parent, port) in zip(block.after, map(split_arc, block.after), strict=True)

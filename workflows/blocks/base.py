@@ -1,9 +1,10 @@
 """What a block type is. Its palette entry, ports, parameter form and validation all come from one such class."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -41,6 +42,7 @@ class Log:
     def __init__(self, so_far: str = "") -> None:
         self._parts = [so_far[:LOG_LIMIT]]
         self._room = LOG_LIMIT - len(so_far)
+        self.pending: Callable[[], str] = str  # text that gathers elsewhere, and is shown before it is written
 
     def write(self, text: str) -> None:
         if self._room >= 0:
@@ -48,8 +50,9 @@ class Log:
             self._room -= len(text)
 
     def __str__(self) -> str:
-        cut = f"\n[The log is cut after {LOG_LIMIT:,} characters.]\n" if self._room < 0 else ""
-        return "".join(self._parts) + cut
+        text = "".join(self._parts) + self.pending()
+        is_cut = self._room < 0 or len(text) > LOG_LIMIT
+        return f"{text[:LOG_LIMIT]}\n[The log is cut after {LOG_LIMIT:,} characters.]\n" if is_cut else text
 
 
 @dataclass(slots=True)
@@ -81,7 +84,7 @@ class Context:
 
 
 class BlockType:
-    """Subclass this, declare `Params`, write `run`, and decorate the class with `registry.register`.
+    """Subclass this, declare `Params`, write `run`, and, unless it is a plug-in, decorate it with `register`.
 
     The docstring's first line describes the type in the palette.
     """
@@ -89,19 +92,39 @@ class BlockType:
     name: ClassVar[str]
     title: ClassVar[str]
     category: ClassVar[str] = "Tables"
-    version: ClassVar[int] = 1  # raise it when the same input would give another output, to retire cached ones
+    version: ClassVar[int | str] = 1  # change it when the same input would give another output, to retire cached ones
     phases: ClassVar[tuple[str, ...]] = ("run",)  # one step each, in a row; the last gives the block's output
     pure: ClassVar[bool] = True  # no effect outside its output: the engine may cache it, and commit it with others
     reads_products: ClassVar[bool] = False  # required products arrive among its inputs; otherwise it only waits
     cache_by_default: ClassVar[bool] = False
     default_timeout: ClassVar[float | None] = None
     counters: ClassVar[tuple[str, ...]] = ()  # the numbers in a step's progress that the run's report repeats
+    on_by_default: ClassVar[bool] = True
+    needs_administrator: ClassVar[bool] = False  # only a superuser may add or change a block of this type
+    safe_to_repeat: ClassVar[bool] = False  # for a plug-in that is not pure: it may run again if its worker dies
 
     class Params(Parameters):
         pass
 
     def __init__(self, params: Any) -> None:
         self.params = params
+
+    @classmethod
+    def build(cls, params: Mapping[str, Any]) -> Self:
+        return cls(cls.Params.model_validate(params))
+
+    @classmethod
+    def summary(cls) -> str:
+        return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
+
+    @classmethod
+    def check_references(cls, written: Mapping[str, Any], filled: Mapping[str, Any]) -> None:
+        """Raise BlockError where a {{ reference }} in the parameters could be taken for more than data."""
+
+    @classmethod
+    def may_repeat(cls, params: Mapping[str, Any]) -> bool:
+        """Whether an attempt that was lost with its process may be made again unasked."""
+        return True
 
     def ports(self) -> Sequence[str]:
         """The names of the outputs. An arc that names no port reads the first."""
@@ -123,6 +146,11 @@ class BlockType:
     def run(self, context: Context) -> Any:
         """Give the output (JSON data or a Value), `Ports` of outputs, or `Wait`. Raise BlockError to fail."""
         raise NotImplementedError
+
+    def rehearse(self, context: Context) -> Any:
+        """Stands in for the `run` of a plug-in that is not pure, since a rehearsal contacts nothing."""
+        context.log.write("A rehearsal does not run this block, which passes its first input on.\n")
+        return next(iter(context.inputs.values()))
 
     def interrupt(self) -> None:
         """Called from another thread on a cancel or timeout, to end any work that runs outside this process."""

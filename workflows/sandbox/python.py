@@ -43,6 +43,7 @@ class PythonSandbox(Sandbox):
             policy["random_start"] = {"seed": call.seed}
         # Monty would swallow an exception that a signal handler raised inside a callback, so it is given none.
         printed = monty.CollectString()
+        call.log.pending = lambda: printed.output
         try:
             with self._pool.checkout(limits=LIMITS, os_policy=policy, assert_message_annotations=False) as session:
                 inputs = {"__input": call.input, "__log_room": LOG_LIMIT}
@@ -55,6 +56,7 @@ class PythonSandbox(Sandbox):
         except monty.MontyCrashedError:
             raise SandboxDied from None
         finally:
+            call.log.pending = str
             call.log.write(printed.output)
         if output is None:
             raise limits.too_much("output")
