@@ -15,6 +15,9 @@ import { FIT, focusCanvas, placeAt, reveal, view } from "./view";
 export const DRAGGED_TYPE = "application/x-crowdhub-block-type";
 const READABLE_ZOOM = 0.25;
 const MANY_NODES = 150;
+const MANY_DRAGGED = 40;
+
+const mark = (name: string, on: boolean) => document.getElementById("canvas")!.toggleAttribute(name, on);
 
 function applySelection(changes: Iterable<{ type: string; id: string; selected?: boolean }>) {
   const picks = [...changes].filter((change) => change.type === "select");
@@ -25,7 +28,8 @@ function applySelection(changes: Iterable<{ type: string; id: string; selected?:
   set({ selected, inspected: follows ? [...selected][0] : null });
 }
 
-function keepPositions(_: unknown, nodes: Node[]) {
+function keepPositions(nodes: Node[]) {
+  mark("data-heavy-drag", false);
   const places = new Map(nodes.map(({ id, position }) => [id, [position.x, position.y] as Point]));
   edit(move(state.drawing, (id) => places.get(id)));
 }
@@ -53,9 +57,10 @@ const SETTINGS: ReactFlowProps = {
   disableKeyboardA11y: true,
   attributionPosition: "top-right",
   onInit: (flow) => (view.flow = flow),
-  onMove: (_, { zoom }) => document.getElementById("canvas")!.toggleAttribute("data-far", zoom < READABLE_ZOOM),
+  onMove: (_, { zoom }) => mark("data-far", zoom < READABLE_ZOOM),
   onEdgesChange: applySelection,
-  onNodeDragStop: (event, _, nodes) => keepPositions(event, nodes),
+  onNodeDragStart: (_event, _node, nodes) => mark("data-heavy-drag", nodes.length > MANY_DRAGGED),
+  onNodeDragStop: (_event, _node, nodes) => keepPositions(nodes),
   onNodeClick(event, { id, position }) {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     set({ selected: new Set([id]), inspected: id });
