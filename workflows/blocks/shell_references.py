@@ -19,7 +19,7 @@ _LAUNCHER = re.compile(
     r"env|sudo|doas|su|runuser|ssh|xargs|parallel|nice|ionice|nohup|setsid|timeout|time|watch|flock|chroot|stdbuf"
     r"|taskset|busybox|script|find|make|npx|uvx|sqlite3|psql|mysql|duckdb"
 )
-_CODE_OPTION = re.compile(r"-[a-zA-Z]*[eE]|--(eval|expression|source|print)")
+_CODE_OPTION = re.compile(r"-[a-zA-Z]*[eEf]|--(eval|file|expression|source|print)")
 _OPTION_WITH_VALUE = re.compile(r"[-+][a-zA-Z]*[oO]|-[WXIFvr]|--(rcfile|init-file|require|import)")
 _NUMBER = re.compile(r"-[0-9.]+")
 _REMEDY = (
@@ -70,11 +70,14 @@ def _code_words(arguments: Sequence[str]) -> Sequence[str]:
 
 
 def _refuse_references_in_code(words: Sequence[str]) -> None:
+    script_name = None  # the place of $0, which is often “sh” again
     for place, word in enumerate(words):
         if place == 0 and _LAUNCHER.fullmatch(_name(word)):
             code = words[1:]
-        elif _INTERPRETER.fullmatch(_name(word)):
+        elif place != script_name and _INTERPRETER.fullmatch(_name(word)):
             code = _code_words(words[place + 1 :])
+            if _name(word).endswith("sh") and any(re.fullmatch("-[a-z]*c[a-z]*", option) for option in code):
+                script_name = place + len(code) + 1
         else:
             continue
         if found := next(filter(None, map(REFERENCE.search, code)), None):

@@ -150,3 +150,17 @@ else:
 """
     output = subprocess.check_output([sys.executable, "-c", PREAMBLE + script], cwd=CHECKOUT, text=True, timeout=60)
     assert output == "1 2\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "language"),
+    [("print('so far')\nwhile True: pass", "python"), ("console.log('so far'); for (;;);", "javascript")],
+)
+def test_a_print_is_in_the_log_while_the_code_runs_and_once_after_it_is_stopped(code, language):
+    running, attempt = block(code, language), context(timeout=30)
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(running.run, attempt)
+        eventually(lambda: str(attempt.log) == "so far\n")
+        running.interrupt()
+        assert "stopped" in str(result.exception())
+    assert str(attempt.log) == "so far\n"
