@@ -13,7 +13,8 @@ from workflows.validation import InvalidWorkflow, Problem, Review, parse_spec
 
 def describe_block_types() -> list[dict[str, Any]]:
     """Those that can be used now."""
-    return [_describe(entry.block_type) for entry in entries() if entry.is_on and entry.block_type]
+    usable: list[Any] = [entry.block_type for entry in entries() if entry.is_on and entry.block_type]
+    return list(map(_describe, usable))
 
 
 @lru_cache(maxsize=1024)

@@ -17,7 +17,7 @@ from workflows.expansion import REFERENCE
 from workflows.plugins.libraries import Library, Unfit
 from workflows.plugins.printing import printing_to
 from workflows.sandbox.source import MESSAGE_CHARACTERS, QUOTED_CHARACTERS
-from workflows.values import Value
+from workflows.values import Value, digest
 
 logger = logging.getLogger(__name__)
 
@@ -41,8 +41,12 @@ class Guarded(BlockType):
     def build(cls, params: Mapping[str, Any]) -> Self:
         with cls._calling("Params", passing=ValidationError):
             parsed = cls.Params.model_validate(params)
+            parsed.model_dump_json()  # as the cache and the run's page will
         with cls._calling("__init__"):
-            return cls(cls.plugin(parsed))
+            built = cls(cls.plugin(parsed))
+        # A secret or excluded field is not in that dump, and must still change the cache key.
+        vars(built)["version"] = f"{cls.version} {digest(repr(params).encode())}"
+        return built
 
     @classmethod
     def check_references(cls, written: Mapping[str, Any], filled: Mapping[str, Any]) -> None:

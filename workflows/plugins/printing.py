@@ -50,4 +50,4 @@ def _divert() -> None:
     _undo.callback(os.dup2, original, 1)
     _undo.callback(sys.stdout.flush)
     os.dup2(2, 1)
-    _undo.enter_context(redirect_stdout(_Printed()))  # type: ignore[type-var]
+    _undo.enter_context(redirect_stdout(_Printed()))

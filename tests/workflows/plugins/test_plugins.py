@@ -55,6 +55,13 @@ def test_an_output_is_reused_until_the_plugin_is_edited(lab, install):
     assert result() == (2, False)
 
 
+def test_a_parameter_that_is_hidden_from_dumps_still_retires_the_cache(lab, install):
+    body = "class Params(Parameters):\n    key: SecretStr\ndef run(self, context): return len(self.params.key)"
+    install("mine", body, "from pydantic import SecretStr")
+    reports = [lab.run({"it": {"type": "mine", "cache": True, "params": {"key": key}}}) for key in ("a", "bb")]
+    assert [report["outputs"]["it"] for report in reports] == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("before", "body", "cause"),
     [

@@ -153,7 +153,7 @@ def test_only_an_administrator_adds_changes_restores_or_tries_a_command(lab, adm
     assert save_version(workflow=workflow, spec=spec(around, x="b"), saved_by=editor).number == 4
 
 
-def test_an_editor_can_save_around_a_command_through_the_api_but_not_copy_it(lab, client):
+def test_an_editor_can_save_around_a_command_through_the_api_but_not_change_it(lab, client):
     workflow, editor = lab.save({"it": shell("echo", "a", 1, env={"A": "b"})}), User.objects.create_user("editor")
     lab.project.memberships.create(user=editor, role=Role.EDITOR)
     client.force_login(editor)
