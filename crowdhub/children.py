@@ -39,6 +39,9 @@ class Child:
     def is_alive(self) -> bool:
         return self._process.is_alive()
 
+    def has_failed(self) -> bool:
+        return bool(self._process.exitcode)
+
     def stop(self, *, grace: float = 0) -> None:
         if grace:
             self._process.terminate()

@@ -26,6 +26,8 @@ if PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 
+SMTP_URL = env.str("CROWDHUB_SMTP_URL", default="")
+
 INSTALLED_APPS = [
     "crowdhub",
     "crowdhub.accounts",
@@ -33,6 +35,8 @@ INSTALLED_APPS = [
     "runs",
     "runs.crowd",
     "runs.flow",
+    "runs.notifications",
+    "runs.schedules",
     "crowdhub.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",

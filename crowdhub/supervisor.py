@@ -15,11 +15,14 @@ from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from crowdhub.children import Child, run_workers, serve_pages
+from crowdhub.errands import Errand
 from runs.engine import sweeper
 from runs.engine.calls import post
-from runs.engine.clusters import is_alive
+from runs.engine.clusters import is_alive, server_url
 from runs.engine.queues import next_turn
 from runs.models import Cluster
+from runs.notifications import courier, outbox
+from runs.schedules import firing
 from workflows.spec import DEFAULT_QUEUE
 
 logger = logging.getLogger(__name__)
@@ -28,6 +31,7 @@ SWEEP_SECONDS = 1
 STALL_SECONDS = 8
 FIRST_TIDY_SECONDS = 300
 TIDY_SECONDS = 3600
+LAST_DELIVERIES_SECONDS = 5
 
 
 def default_workers() -> int:
@@ -56,6 +60,8 @@ class Supervisor:
         self._swept_at = self._moving_at = time.monotonic()
         self._tidy_at = self._swept_at + FIRST_TIDY_SECONDS
         self._longest_waiting: object = None
+        self._courier = Errand(self._has_post, courier.work, listener)
+        self._scheduler = Errand(lambda: bool(listener) and firing.has_work(), firing.work, listener)
 
     def __enter__(self) -> Self:
         with transaction.atomic():
@@ -72,11 +78,16 @@ class Supervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._scheduler.stop()
         if self._web:
             self._web.stop(grace=3)
         self._stop_workers()
         if post.only_runs is not None:
             get_broker(post.channel(post.queues[0])).purge_queue()
+            while not server_url() and outbox.tell_some(hold=False):
+                pass
+            self._courier.finish(seconds=LAST_DELIVERIES_SECONDS)
+        self._courier.stop()
         self._record.delete()
 
     def tick(self) -> None:
@@ -95,11 +106,17 @@ class Supervisor:
                 if post.only_runs is None and self._swept_at > self._tidy_at:
                     self._tidy_at = self._swept_at + TIDY_SECONDS
                     async_task("runs.housekeeping.tidy", broker=get_broker(post.channel(post.queues[0])))
+                self._scheduler.tick()
+                self._courier.tick()
                 if self._is_stalled():
                     self._restart_workers("stalled")
         except DatabaseError:
             logger.exception("The sweep failed; trying again in a second.")
             connection.close()
+
+    def _has_post(self) -> bool:
+        """Others leave it to a server where one runs, since they may lack its mail settings."""
+        return courier.has_work() and bool(self._listener or not server_url())
 
     def _is_stalled(self) -> bool:
         """Whether the same work has stood ready for long, though a worker is free."""

@@ -13,6 +13,8 @@ urlpatterns = [
     path("api/", include("crowdhub.reference")),
     path("", include("workflows.web.editor_urls")),
     path("", include("runs.web.trials")),
+    path("", include("runs.notifications.urls")),
+    path("", include("runs.schedules.urls")),
     path("admin/", admin.site.urls),
     path("healthz", healthz),
 ]

@@ -82,9 +82,9 @@ def with_state(invitations: QuerySet[Invitation]) -> QuerySet[Any]:
     )
 
 
-def for_owner(invitations: QuerySet[Invitation], user: Any) -> QuerySet[Invitation]:
+def for_owner(rows: QuerySet[Any], user: Any) -> QuerySet[Any]:
     owned = Membership.objects.filter(user_id=user.pk or 0, role=Role.OWNER).values("project_id")
-    return invitations if user.is_superuser else invitations.filter(project__in=owned)
+    return rows if user.is_superuser else rows.filter(project__in=owned)
 
 
 def open_invitations() -> QuerySet[Invitation]:

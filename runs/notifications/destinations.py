@@ -1,0 +1,76 @@
+"""A project's chat channels and webhooks. Their URLs hold secrets, so each is stored encrypted and never shown."""
+
+import base64
+from typing import TYPE_CHECKING, Any
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils.crypto import salted_hmac
+from django.views.decorators.debug import sensitive_variables
+
+from runs.notifications.messages import Undeliverable
+from runs.notifications.models import Delivery, Destination
+from workflows.access import require_role
+from workflows.errors import Refusal
+from workflows.models import Role
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+MAX_URL = 2000
+MOST_PER_PROJECT = 20
+
+
+@sensitive_variables()
+def save_destination(
+    destination: Destination, *, by: Any, url: str = "", allow_private: bool | None = None, **fields: Any
+) -> Destination:
+    """Adds or changes one. Without `url` it keeps its own. A new URL loses the leave to reach private addresses."""
+    require_role(destination.project_id, by, Role.OWNER)
+    if allow_private and not by.is_superuser:
+        raise PermissionDenied("Only an administrator can let a destination reach private addresses.")
+    if not destination.pk and not url:
+        raise Refusal("Give the destination's URL.")
+    if not destination.pk and destination.project.destinations.count() >= MOST_PER_PROJECT:
+        raise Refusal(f"A project has at most {MOST_PER_PROJECT} destinations. Remove one first.")
+    if url:
+        from runs.notifications import chat
+
+        destination.service = chat.check(url, allow_private=bool(allow_private))
+        destination.sealed_url = _cipher().encrypt(url.encode()).decode()
+    if url or allow_private is not None:
+        destination.private_by = by if allow_private else None
+    for name, value in fields.items():
+        setattr(destination, name, value)
+    # Only what was given, lest a stale copy pair one person's URL with the leave that another URL was given.
+    changed = list(fields)
+    if url or allow_private is not None:
+        changed += ["private_by", "service", "sealed_url"]
+    destination.save(update_fields=changed if destination.pk else None)
+    return destination
+
+
+def delete_destination(destination: Destination, *, by: Any) -> None:
+    require_role(destination.project_id, by, Role.OWNER)
+    destination.delete()
+
+
+def with_last_state(destinations: QuerySet[Destination]) -> QuerySet[Destination]:
+    last = Delivery.objects.filter(destination=OuterRef("pk")).values("state")[:1]
+    return destinations.select_related("private_by").annotate(last_state=Subquery(last))
+
+
+def url_of(destination: Destination) -> str:
+    from cryptography.fernet import InvalidToken
+
+    try:
+        return _cipher().decrypt(destination.sealed_url).decode()
+    except InvalidToken:
+        raise Undeliverable("The URL was stored under another secret_key file. Enter it again.") from None
+
+
+def _cipher() -> "Fernet":
+    from cryptography.fernet import Fernet
+
+    key = salted_hmac("crowdhub.destinations", "key", algorithm="sha256").digest()  # from the home's secret_key file
+    return Fernet(base64.urlsafe_b64encode(key))

@@ -1,0 +1,87 @@
+"""A schedule's budget, in answers. The crowd's orders are reached through `run.orders`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import F, Q, Sum
+
+from runs.models import Run, Source
+from runs.schedules.models import Schedule
+from workflows.errors import BlockError, Refusal
+from workflows.models import Version
+
+MAY_ASK_PEOPLE = ("do", "workflow")
+
+
+@dataclass
+class Spending:
+    taken: int
+    open: int = 0  # places that people can still fill
+
+    @property
+    def committed(self) -> int:
+        return self.taken + self.open
+
+
+def spending_of(schedules: Iterable[Schedule], *, but_for: Any = None) -> dict[int, Spending]:
+    """Of each one's live runs and their sub-workflows. The open places of the order `but_for` are left out."""
+    spending = {schedule.pk: Spending(schedule.carried_answers) for schedule in schedules}
+    is_open = Q(orders__is_open=True)
+    if but_for:
+        is_open &= Q(orders__pk__lt=but_for.pk) | Q(orders__pk__gt=but_for.pk)
+    missing = F("orders__total") - F("orders__collected") - F("orders__reused")
+    for path in ("firing__schedule", "root__firing__schedule"):
+        runs = Run.objects.filter(source=Source.LIVE, **{f"{path}__in": list(spending)}).order_by().values_list(path)
+        for pk, taken, still_open in runs.annotate(
+            taken=Sum("orders__collected", default=0), still_open=Sum(missing, filter=is_open, default=0)
+        ):
+            spending[pk].taken += taken
+            spending[pk].open += still_open
+    return spending
+
+
+def spends(schedule: Schedule, version: Version) -> bool:
+    return schedule.source == Source.LIVE and version.blocks.filter(type__in=MAY_ASK_PEOPLE).exists()
+
+
+def require_budget(schedule: Schedule, version: Version) -> None:
+    if schedule.budget is None and spends(schedule, version):
+        raise Refusal(
+            f"“{schedule.workflow.name}” asks people, or may through a sub-workflow, so a live schedule of it needs "
+            "a budget. Give the most answers that it may ever take."
+        )
+
+
+def why_exhausted(schedule: Schedule) -> str:
+    """Empty while some of the budget is left."""
+    spent = spending_of([schedule])[schedule.pk]
+    if schedule.budget is None or spent.committed < schedule.budget:
+        return ""
+    return (
+        f"The budget of {schedule.budget:,} answers is used up: {spent.taken:,} taken and {spent.open:,} still open. "
+        "Raise it to go on."
+    )
+
+
+def check_order(*, order: Any, missing: int, **_: Any) -> None:
+    """In the transaction that opens an order's places, so that two orders cannot share what is left."""
+    if missing <= 0 or not (schedule := _paying_for(order).first()):
+        return
+    left = max((schedule.budget or 0) - spending_of([schedule], but_for=order)[schedule.pk].committed, 0)
+    if missing > left:
+        raise BlockError(
+            f"The block needs {missing:,} answers, and its schedule's budget has {left:,} left. Nothing was published. "
+            f"Raise the budget of schedule {schedule.pk}, then retry."
+        )
+
+
+def carry_over(*, instance: Any, **_: Any) -> None:
+    """Deleting a sub-workflow, and its runs with it, gives nothing back."""
+    if instance.collected:
+        _paying_for(instance).update(carried_answers=F("carried_answers") + instance.collected)
+
+
+def _paying_for(order: Any) -> Any:
+    run = order.run
+    return Schedule.objects.none() if run.is_rehearsal else Schedule.objects.filter(firings__run=run.root_id or run.pk)
