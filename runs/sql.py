@@ -1,10 +1,13 @@
 """Plain SQL for the hot paths, where building a query through the ORM costs several times what running it does."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 from django.db import connection
+from django.db.models import Model
+
+M = TypeVar("M", bound=Model)
 
 MAX_PARAMETERS = 900
 
@@ -35,3 +38,16 @@ def to_json(data: Any) -> str | None:
 
 def from_json(text: str | None) -> Any:
     return None if text is None else orjson.loads(text)
+
+
+def fetch(model: type[M], condition: str, *parameters: Any) -> M | None:
+    """One row of a model whose fields are all plain text, numbers or flags."""
+    columns = ", ".join(f'"{field.column}"' for field in model._meta.concrete_fields)
+    found = query(f"SELECT {columns} FROM {model._meta.db_table} WHERE {condition}", *parameters)
+    return model(*found[0]) if found else None
+
+
+def update(row: Model, **values: Any) -> None:
+    """Sets plain fields, on the object and in the database."""
+    vars(row).update(values)
+    query(f"UPDATE {row._meta.db_table} SET {' = %s, '.join(values)} = %s WHERE id = %s", *values.values(), row.pk)

@@ -5,6 +5,7 @@ where reading it as a number would change its spelling (`007`, `1.10`), since id
 """
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from workflows import original
 from workflows.errors import Refusal
 from workflows.spec import WorkflowSpec
 from workflows.validation import InvalidWorkflow, Location, parse_spec
+from workflows.values import INTEGERS
 
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 50
@@ -28,8 +30,8 @@ _WORDS = {"": None, "~": None} | {
     for word, value in {"null": None, "true": True, "false": False}.items()
     for spelling in (word, word.title(), word.upper())
 }
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+(e[-+][0-9]{1,2})?")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+(e[-+][0-9]{1,3})?")
 
 
 @dataclass
@@ -112,9 +114,9 @@ def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _plain_value(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
-    if _INTEGER.fullmatch(text):
+    if _INTEGER.fullmatch(text) and INTEGERS.start <= int(text) < INTEGERS.stop:
         return int(text)
-    if (match := _DECIMAL.fullmatch(text)) and (match[1] or repr(float(text)) == text):
+    if (match := _DECIMAL.fullmatch(text)) and (math.isfinite(float(text)) if match[1] else repr(float(text)) == text):
         return float(text)
     return text
 

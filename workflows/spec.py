@@ -1,6 +1,6 @@
 """A workflow as a document: the shape shared by files, the editor, saved versions and a run's frozen graph."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
@@ -28,6 +28,8 @@ def _known_zone(name: str) -> str:
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Names = Annotated[list[Name], BeforeValidator(_one_or_many)]
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+TIME_OF_DAY = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
 
 

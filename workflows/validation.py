@@ -145,6 +145,7 @@ class Review:
             self._report(label, f"It has both an input and a product called “{product}”. Rename one.", "requires")
         try:
             built.check_references(self._written[self.expansion.origins[label]].params, block.params)
+            built.meet(label, self._blocks)
             columns = built.check(self.inputs[label] | dict.fromkeys(block.requires if built.reads_products else ()))
             if self._recording:
                 built.check_recording(self._recording)

@@ -20,8 +20,32 @@ class JobAdmin(RecordAdmin):
     list_display = ["id", "label", "workflow", "source", "group", "created_at"]
     list_filter = [source_filter("source"), "created_at"]
     search_fields = ["label", "group", "workflow__name"]
+
+
+@admin.register(models.Study)
+class StudyAdmin(RecordAdmin):
+    project_field = "workflow__project_id"
+    list_display = ["id", "workflow", "key", "source", "is_paused", "visits"]
+    list_filter = [source_filter("source"), "is_paused"]
+    search_fields = ["key", "workflow__name"]
     hidden_fields = ("token",)  # whoever has it can answer
-    view_on_site = False
+
+
+@admin.register(models.PersonalLink)
+class PersonalLinkAdmin(RecordAdmin):
+    project_field = "project_id"
+    list_display = ["pseudonym", "project", "created_at"]
+    search_fields = ["pseudonym"]
+    hidden_fields = ("key",)
+
+
+@admin.register(models.Participation)
+class ParticipationAdmin(RecordAdmin):
+    project_field = "study__workflow__project_id"
+    list_display = ["id", "study", "participant", "status", "code", "arrived_at"]
+    list_filter = ["status"]
+    search_fields = ["participant__name", "code"]
+    is_large = True
 
 
 @admin.register(models.Participant)
@@ -57,7 +81,7 @@ class UnitAdmin(InJobAdmin):
 
 @admin.register(models.Enrolment)
 class EnrolmentAdmin(InJobAdmin):
-    list_display = ["id", "job", "participant", "answers"]
+    list_display = ["id", "job", "participant", "stage", "answers", "gold_right", "gold_seen"]
 
 
 @admin.register(models.Page)
@@ -68,6 +92,6 @@ class PageAdmin(InJobAdmin):
 
 @admin.register(models.Answer)
 class AnswerAdmin(InJobAdmin):
-    list_display = ["id", "job", "participant", "unit", "seconds", "submitted_at", "spare"]
-    list_filter = [*InJobAdmin.list_filter, "spare"]
+    list_display = ["id", "job", "participant", "unit", "seconds", "submitted_at", "status"]
+    list_filter = [*InJobAdmin.list_filter, "status"]
     preview_field = "responses"

@@ -1,19 +1,22 @@
-"""Handing out pages of items and taking their answers. People, replays and simulations all come through here.
+"""Handing out pages of items. People, replays and simulations all come through here.
 
-A unit's answers and the places held on open pages never add up to more than its votes: writers take turns, and each
-function here reads and writes in one transaction.
+A unit's answers and the places held on open pages never add up to more than its votes, because writers take turns:
+call these functions inside a transaction.
 """
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import Any
 
-from django.db import transaction
-
 from runs.crowd import orders
-from runs.crowd.models import Job, Page, Participant
-from runs.sql import execute_many, from_json, query, query_in, to_json
+from runs.crowd.models import Enrolment, Job, Participant
+from runs.crowd.rules import AttentionCheck
+from runs.crowd.studies import Condition
+from runs.sql import execute_many, fetch, from_json, query, query_in, to_json, update
+
+Stage = Enrolment.Stage
 
 _OFFERABLE = (
     "SELECT id, position FROM crowd_unit unit WHERE job_id = %s AND taken < wanted"
@@ -23,170 +26,171 @@ _OFFERABLE = (
 
 @dataclass(frozen=True)
 class Handout:
+    """A page, as stored."""
+
     id: int
-    unit_ids: list[int]
+    job_id: int
+    stage: str
     state: str
     issued_at: float
+    unit_ids: list[int]
+    held: list[int]
+    check: AttentionCheck | None
 
 
-def find_participant(job: Job, name: str) -> int | None:
-    sql = "SELECT id FROM crowd_participant WHERE project_id = %s AND source = %s AND name = %s"
-    found = query(sql, job.workflow.project_id, job.source, name)
-    return found[0][0] if found else None
+def find_participant(project_id: int, source: str, name: str) -> Participant | None:
+    return fetch(Participant, "project_id = %s AND source = %s AND name = %s", project_id, source, name)
 
 
-def participant_named(job: Job, name: str) -> int:
-    if participant_id := find_participant(job, name):
-        return participant_id
-    with transaction.atomic(savepoint=False):
-        return Participant.objects.get_or_create(project_id=job.workflow.project_id, source=job.source, name=name)[0].pk
+def participant_named(project_id: int, source: str, name: str) -> Participant:
+    found = find_participant(project_id, source, name)
+    return found or Participant.objects.create(project_id=project_id, source=source, name=name)
 
 
-def answers_given(job: Job, participant_id: int) -> int | None:
-    """None where the participant has not begun."""
-    found = query(
-        "SELECT answers FROM crowd_enrolment WHERE participant_id = %s AND job_id = %s", participant_id, job.pk
+def find_enrolment(job_id: int, participant_id: int) -> Enrolment | None:
+    return fetch(Enrolment, "participant_id = %s AND job_id = %s", participant_id, job_id)
+
+
+def enrol(job: Job, participant: Participant, *, run_id: int, stage: str) -> Enrolment:
+    start = orders.position_of(f"{job.seed} {participant.name}")
+    return Enrolment.objects.create(
+        job_id=job.pk, participant_id=participant.pk, run_number=run_id, stage=stage, position=start
     )
-    return found[0][0] if found else None
 
 
-def next_page(job: Job, participant_id: int, *, among: Sequence[int] | None = None) -> Handout | None:
+def next_page(condition: Condition, enrolment: Enrolment, *, among: Sequence[int] | None = None) -> Handout | None:
     """The participant's open page, or else a new one of units (from `among`, if given) that still need an answer."""
-    with transaction.atomic(savepoint=False):
-        now = time.time()
-        if _expire(job, "expires_at < %s", now):
-            orders.use_spare_answers(job)
-            orders.announce(job)
-        if not orders.is_open(job) or in_another_condition(job, participant_id):
-            return None
-        if page := _find_page(job, participant_id, "state = 'open'"):
-            return page
-        if not (units := _choose_units(job, participant_id, among)):
-            return None
-        unit_ids = [unit_id for unit_id, _ in units]
-        execute_many("UPDATE crowd_unit SET taken = taken + 1 WHERE id = %s", [(unit_id,) for unit_id in unit_ids])
-        query(
-            "INSERT INTO crowd_enrolment (job_id, participant_id, position) VALUES (%s, %s, %s)"
-            " ON CONFLICT (participant_id, job_id) DO UPDATE SET position = excluded.position",
-            *(job.pk, participant_id, units[-1][1]),
+    job, params = condition.job, condition.params
+    free_abandoned_places(job)
+    if page := open_page(enrolment):
+        return page
+    left = (
+        params.items_per_page if params.max_per_participant is None else params.max_per_participant - enrolment.answers
+    )
+    units = _choose_units(job, enrolment, min(params.items_per_page, left), among) if left > 0 else []
+    held = [unit_id for unit_id, _ in units]
+    hidden = job.gold["hidden"]
+    if among is not None:
+        gold = unanswered(enrolment, [unit_id for unit_id in among if unit_id in hidden]) if left > 0 else []
+    else:
+        gold = (
+            _choose_gold(hidden, enrolment, (enrolment.answers + len(held) - 1) // params.quality.gold_every + 1)
+            if held
+            else []
         )
-        [(page_id,)] = query(
-            "INSERT INTO crowd_page (job_id, participant_id, units, state, issued_at, expires_at)"
-            " VALUES (%s, %s, %s, 'open', %s, %s) RETURNING id",
-            *(job.pk, participant_id, to_json(unit_ids), now, now + 60 * job.params["minutes_per_page"]),
-        )
-        return Handout(page_id, unit_ids, Page.State.OPEN, now)
+    if not (held or gold):
+        return None
+    execute_many("UPDATE crowd_unit SET taken = taken + 1 WHERE id = %s", [(unit_id,) for unit_id in held])
+    shown = held + gold
+    if len(shown) > 1:
+        Random(enrolment.position).shuffle(shown)
+    checks = params.quality.attention_checks
+    check = checks[enrolment.pages] if among is None and enrolment.pages < len(checks) else None
+    if units:
+        update(enrolment, position=units[-1][1], has_seen_items=True)
+    return issue_page(condition, enrolment, Stage.WORK, shown, held, check)
 
 
-def page_of(job: Job, participant_id: int, page_id: int) -> Handout | None:
-    return _find_page(job, participant_id, "id = %s", page_id)
+def issue_page(
+    condition: Condition,
+    enrolment: Enrolment,
+    stage: str,
+    unit_ids: list[int],
+    held: list[int],
+    check: AttentionCheck | None = None,
+) -> Handout:
+    now = time.time()
+    [(page_id,)] = query(
+        "INSERT INTO crowd_page (job_id, participant_id, stage, units, held, attention_check, state, issued_at,"
+        " expires_at) VALUES (%s, %s, %s, %s, %s, %s, 'open', %s, %s) RETURNING id",
+        *(enrolment.job_id, enrolment.participant_id, str(stage), to_json(unit_ids), to_json(held)),
+        *(check and check.model_dump_json(), now, now + 60 * condition.params.minutes_per_page),
+    )
+    return Handout(page_id, enrolment.job_id, stage, "open", now, unit_ids, held, check)
 
 
-def shown_on(page: Handout) -> dict[int, dict[str, str]]:
-    shown = dict(query_in("SELECT id, shown FROM crowd_unit WHERE id IN ({})", among=page.unit_ids))
-    return {unit_id: from_json(shown[unit_id]) for unit_id in page.unit_ids}
+def open_page(enrolment: Enrolment) -> Handout | None:
+    return _find_page(enrolment.participant_id, "job_id = %s AND state = 'open'", enrolment.job_id)
 
 
-def submit_page(
-    job: Job,
-    participant_id: int,
-    page_id: int,
-    responses: Mapping[int, dict[str, Any]],
-    seconds: Mapping[int, float | None],
-    *,
-    quietly: bool = False,
-) -> None:
-    """Store a page's cleaned responses, by unit. Sending a page again changes nothing.
-
-    A late page's answers count where a place is still free, and are kept as spares where it is not. With `quietly`, the
-    caller announces the job's progress.
-    """
-    with transaction.atomic(savepoint=False):
-        page = page_of(job, participant_id, page_id)
-        if page is None or page.state == Page.State.SUBMITTED:
-            return
-        has_place = (
-            dict.fromkeys(page.unit_ids, True)
-            if page.state == Page.State.OPEN
-            else _late_places(job, participant_id, page)
-        )
-        now = time.time()
-        execute_many(
-            "INSERT INTO crowd_answer (job_id, unit_id, participant_id, responses, seconds, submitted_at, spare)"
-            " VALUES (%s, %s, %s, %s, %s, %s, %s)",
-            [
-                (job.pk, unit_id, participant_id, to_json(responses[unit_id]), seconds[unit_id], now, not counts)
-                for unit_id, counts in has_place.items()
-            ],
-        )
-        query("UPDATE crowd_page SET state = 'submitted' WHERE id = %s", page.id)
-        sql = "UPDATE crowd_enrolment SET answers = answers + %s WHERE participant_id = %s AND job_id = %s"
-        query(sql, len(has_place), participant_id, job.pk)
-        orders.count_answers([unit_id for unit_id, counts in has_place.items() if counts])
-        if page.state == Page.State.EXPIRED:
-            orders.use_spare_answers(job)
-        if not quietly:
-            orders.announce(job)
+def page_of(participant_id: int, page_id: int) -> Handout | None:
+    return _find_page(participant_id, "id = %s", page_id)
 
 
-def may_get_more(job: Job, participant_id: int) -> bool:
+def shown_on(unit_ids: Sequence[int]) -> dict[int, dict[str, str]]:
+    shown = dict(query_in("SELECT id, shown FROM crowd_unit WHERE id IN ({})", among=unit_ids))
+    return {unit_id: from_json(shown[unit_id]) for unit_id in unit_ids}
+
+
+def gold_on(unit_ids: Sequence[int]) -> dict[int, Any]:
+    sql = "SELECT id, gold FROM crowd_unit WHERE gold IS NOT NULL AND id IN ({})"
+    return {unit_id: from_json(gold) for unit_id, gold in query_in(sql, among=unit_ids)}
+
+
+def unanswered(enrolment: Enrolment, unit_ids: Sequence[int]) -> list[int]:
+    sql = "SELECT unit_id FROM crowd_answer WHERE participant_id = %s AND unit_id IN ({})"
+    answered = {unit_id for (unit_id,) in query_in(sql, enrolment.participant_id, among=unit_ids)}
+    return [unit_id for unit_id in unit_ids if unit_id not in answered]
+
+
+def has_free_places(job: Job) -> bool:
+    free_abandoned_places(job)
+    return bool(query("SELECT 1 FROM crowd_unit WHERE job_id = %s AND taken < wanted LIMIT 1", job.pk))
+
+
+def may_get_more(enrolment: Enrolment) -> bool:
     """Whether others hold places that this participant could take, should those pages expire."""
-    pages = query("SELECT units FROM crowd_page WHERE job_id = %s AND state = 'open'", job.pk)
-    held = {unit_id for (units,) in pages for unit_id in from_json(units)}
-    return orders.is_open(job) and bool(held - _answered_among(participant_id, list(held)))
+    pages = query("SELECT held FROM crowd_page WHERE job_id = %s AND state = 'open'", enrolment.job_id)
+    return bool(unanswered(enrolment, list({unit_id for (held,) in pages for unit_id in from_json(held)})))
 
 
-def in_another_condition(job: Job, participant_id: int) -> bool:
-    """Whether the participant has been shown another block of the job's experimental group."""
-    sql = (
-        "SELECT 1 FROM crowd_enrolment JOIN crowd_job job ON job.id = job_id"
-        ' WHERE participant_id = %s AND job.workflow_id = %s AND job."group" = %s AND job.block_uid <> %s'
-    )
-    return bool(job.group and query(sql, participant_id, job.workflow_id, job.group, job.block_uid))
+def free_abandoned_places(job: Job) -> None:
+    if _expire(job.pk, "expires_at < %s", time.time()):
+        orders.use_spare_answers(job)
+        orders.announce(job)
 
 
-def _find_page(job: Job, participant_id: int, condition: str, *parameters: Any) -> Handout | None:
-    sql = (
-        f"SELECT id, units, state, issued_at FROM crowd_page WHERE participant_id = %s AND job_id = %s AND {condition}"
-    )
-    for page_id, units, state, issued_at in query(sql, participant_id, job.pk, *parameters):
-        return Handout(page_id, from_json(units), state, issued_at)
+def give_up_page(enrolment: Enrolment) -> None:
+    """The caller lets spare answers take the places that this frees."""
+    _expire(enrolment.job_id, "participant_id = %s", enrolment.participant_id)
+
+
+def _find_page(participant_id: int, condition: str, *parameters: Any) -> Handout | None:
+    sql = "SELECT id, job_id, stage, state, issued_at, units, held, attention_check FROM crowd_page"
+    for *plain, units, held, check in query(
+        f"{sql} WHERE participant_id = %s AND {condition}", participant_id, *parameters
+    ):
+        return Handout(*plain, from_json(units), from_json(held), check and AttentionCheck.model_validate_json(check))  # type: ignore[call-arg]
     return None
 
 
-def _choose_units(job: Job, participant_id: int, among: Sequence[int] | None) -> list[tuple[int, int]]:
-    size = job.params["items_per_page"]
+def _choose_units(job: Job, enrolment: Enrolment, size: int, among: Sequence[int] | None) -> list[tuple[int, int]]:
     if among is not None:
         # The + keeps SQLite from walking the job's open units instead of looking these few up.
         sql = _OFFERABLE.replace("job_id =", "+job_id =") + " AND id IN ({})"
-        positions = dict(query_in(sql, job.pk, participant_id, among=among))
+        positions = dict(query_in(sql, job.pk, enrolment.participant_id, among=among))
         return [(unit_id, positions[unit_id]) for unit_id in among if unit_id in positions][:size]
     # Each person starts at a place of their own and goes round once, so nobody passes their own answers again.
-    sql = "SELECT position FROM crowd_enrolment WHERE participant_id = %s AND job_id = %s"
-    [(start,)] = query(sql, participant_id, job.pk) or [(orders.position_of(f"{job.token} {participant_id}"),)]
     units: list[tuple[int, int]] = []
     for side in (">", "<="):
         if len(units) < size:
             sql = f"{_OFFERABLE} AND position {side} %s ORDER BY position LIMIT %s"
-            units += query(sql, job.pk, participant_id, start, size - len(units))
+            units += query(sql, job.pk, enrolment.participant_id, enrolment.position, size - len(units))
     return units
 
 
-def _expire(job: Job, condition: str, *parameters: Any) -> bool:
-    sql = (
-        f"UPDATE crowd_page SET state = 'expired' WHERE job_id = %s AND state = 'open' AND {condition} RETURNING units"
-    )
-    freed = [(unit_id,) for (units,) in query(sql, job.pk, *parameters) for unit_id in from_json(units)]
+def _choose_gold(hidden: list[int], enrolment: Enrolment, due: int) -> list[int]:
+    """Each person goes through the hidden gold from a place of their own, once."""
+    if not hidden:
+        return []
+    [(name,)] = query("SELECT name FROM crowd_participant WHERE id = %s", enrolment.participant_id)
+    start, turns = orders.position_of(name), range(enrolment.gold_seen, len(hidden))
+    wanted = max(due - enrolment.gold_seen, 0)
+    return unanswered(enrolment, [hidden[(start + turn) % len(hidden)] for turn in turns[: wanted * 10]])[:wanted]
+
+
+def _expire(job_id: int, condition: str, *parameters: Any) -> bool:
+    sql = f"UPDATE crowd_page SET state = 'expired' WHERE job_id = %s AND state = 'open' AND {condition} RETURNING held"
+    freed = [(unit_id,) for (held,) in query(sql, job_id, *parameters) for unit_id in from_json(held)]
     execute_many("UPDATE crowd_unit SET taken = taken - 1 WHERE id = %s", freed)
     return bool(freed)
-
-
-def _late_places(job: Job, participant_id: int, page: Handout) -> dict[int, bool]:
-    _expire(job, "participant_id = %s", participant_id)  # a newer page of theirs may hold the same units
-    answered = _answered_among(participant_id, page.unit_ids)
-    return {unit_id: orders.take_place(unit_id) for unit_id in page.unit_ids if unit_id not in answered}
-
-
-def _answered_among(participant_id: int, unit_ids: list[int]) -> set[int]:
-    sql = "SELECT unit_id FROM crowd_answer WHERE participant_id = %s AND unit_id IN ({})"
-    return {unit_id for (unit_id,) in query_in(sql, participant_id, among=unit_ids)}

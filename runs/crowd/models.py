@@ -1,4 +1,6 @@
-"""Jobs, the people who work on them, and their answers. Times are Unix seconds."""
+"""Studies and their jobs, the people who work on them, and their answers. Plain times are Unix seconds."""
+
+from functools import cached_property
 
 from django.db import models
 from django.db.models import F, Q
@@ -8,24 +10,49 @@ from runs.models import Run
 from workflows.models import Project, Workflow
 
 
+class Study(models.Model):
+    """What one link leads to: a `do` block, or the blocks of an experimental group, with one source."""
+
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="studies", db_index=False)
+    key = models.CharField(max_length=220, help_text="Names the block or the group.")
+    source = models.CharField(max_length=70)
+    token = models.CharField(max_length=32, unique=True, help_text="The secret part of the link.")
+    rules = models.JSONField(help_text="From the latest run.")
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+", help_text="The latest.")
+    conditions = models.JSONField(default=dict, help_text="Each block's label in that run, by its id.")
+    is_paused = models.BooleanField(default=False)
+    visits = models.PositiveIntegerField(default=0, help_text="Views of the first page.")
+    revision = models.CharField(max_length=16, help_text="Changes with anything that web processes keep in memory.")
+
+    class Meta:
+        verbose_name_plural = "studies"
+        constraints = [models.UniqueConstraint(fields=["workflow", "key", "source"], name="one_study_per_key")]
+
+    def __str__(self) -> str:
+        return f"Study {self.pk}"
+
+    @cached_property
+    def link(self) -> str:
+        return reverse("task", args=[self.token])
+
+
 class Job(models.Model):
     """All the answers to one design of one block, from one source. Runs place orders with it."""
 
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="jobs")
+    study = models.ForeignKey(Study, models.CASCADE, related_name="jobs")
     block_uid = models.CharField(max_length=36)
     design_hash = models.CharField(max_length=32)
     source = models.CharField(max_length=70)
-    token = models.CharField(max_length=32, unique=True, help_text="The secret part of the job's link.")
-    label = models.CharField(max_length=200, help_text="The block's label in the latest run.")
+    seed = models.BigIntegerField(default=0, help_text="Of the order in which people meet the items.")
+    label = models.CharField(max_length=300, help_text="The block's label in the latest run.")
     group = models.CharField(max_length=200, blank=True)
     params = models.JSONField(help_text="The block's parameters in the latest run.")
+    gold = models.JSONField(default=dict, help_text="The gold units for training, for the test, and to hide.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return f"Job {self.pk} ({self.label})"
-
-    def get_absolute_url(self) -> str:
-        return reverse("task", args=[self.token])
 
 
 class Unit(models.Model):
@@ -34,6 +61,7 @@ class Unit(models.Model):
     job = models.ForeignKey(Job, models.CASCADE, related_name="units", db_index=False)
     key = models.CharField(max_length=32)
     shown = models.JSONField(help_text="Only the columns that the task shows.")
+    gold = models.JSONField(null=True, help_text="By question: the accepted responses, and the reason.")
     position = models.BigIntegerField(help_text="Its place in the job's random order.")
     wanted = models.PositiveIntegerField(db_default=0)
     answered = models.PositiveIntegerField(db_default=0)
@@ -52,12 +80,14 @@ class Order(models.Model):
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="orders")
     run = models.ForeignKey(Run, models.CASCADE, related_name="orders", db_index=False)
-    label = models.CharField(max_length=200)
+    label = models.CharField(max_length=300)
     votes = models.PositiveIntegerField(help_text="For each item.")
     is_open = models.BooleanField(default=False)
+    is_complete = models.BooleanField(default=False, help_text="Full, or closed early. It never opens again.")
     total = models.PositiveIntegerField(default=0)
     collected = models.PositiveIntegerField(default=0, help_text="Answers bought for this order.")
     reused = models.PositiveIntegerField(default=0, help_text="Answers bought for another.")
+    excluded = models.PositiveIntegerField(default=0, help_text="Those of both kinds that have since been left out.")
     turns_played = models.PositiveIntegerField(default=0, help_text="How far a rehearsal has got.")
 
     class Meta:
@@ -69,7 +99,7 @@ class Order(models.Model):
 
     @property
     def missing(self) -> int:
-        return self.total - self.collected - self.reused
+        return self.total - self.collected - self.reused + self.excluded
 
 
 class Demand(models.Model):
@@ -89,6 +119,7 @@ class Participant(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="participants", db_index=False)
     source = models.CharField(max_length=70)
     name = models.CharField(max_length=200, help_text="The pseudonym that outputs give as `worker`.")
+    is_blocked = models.BooleanField(default=False, help_text="From all the project's studies.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "source", "name"], name="one_participant_per_name")]
@@ -97,13 +128,72 @@ class Participant(models.Model):
         return self.name
 
 
+class PersonalLink(models.Model):
+    """Stands for one person, in any browser, in every study of the project."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="personal_links")
+    key = models.CharField(max_length=32, unique=True)
+    pseudonym = models.CharField(max_length=200, db_index=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Personal link of {self.pseudonym}"
+
+
+class Participation(models.Model):
+    """A person has begun a study."""
+
+    class Status(models.TextChoices):
+        ARRIVED = "arrived"  # has not been admitted yet
+        ADMITTED = "admitted"
+        SCREENED_OUT = "screened_out"
+        OVER_QUOTA = "over_quota"  # may be admitted later, if a place comes free
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="participations")
+    participant = models.ForeignKey(Participant, models.CASCADE, related_name="participations", db_index=False)
+    conditions = models.TextField(help_text="The ids of their blocks, in order, with spaces between.")
+    position = models.PositiveIntegerField(default=0, help_text="How many of those they have finished.")
+    consent = models.CharField(max_length=32, blank=True, help_text="The hash of the text that they agreed to.")
+    attributes = models.TextField(default="{}", help_text="Their answers to the study's questions, as JSON.")
+    asked = models.CharField(max_length=32, blank=True, help_text="The hash of those questions.")
+    status = models.CharField(max_length=12, choices=Status.choices, default=Status.ARRIVED)
+    holds_until = models.FloatField(help_text="They count towards balance and quotas until then.")
+    has_stopped = models.BooleanField(default=False)
+    code = models.CharField(max_length=100, blank=True, help_text="The completion code, once they have been given it.")
+    arrived_at = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["participant", "study"], name="one_participation_per_study")]
+
+    def __str__(self) -> str:
+        return f"Participant {self.participant_id} in study {self.study_id}"
+
+
 class Enrolment(models.Model):
-    """A participant has been shown a job's items."""
+    """A participant's way through one job."""
+
+    class Stage(models.TextChoices):
+        INSTRUCTIONS = "instructions"
+        TRAINING = "training"
+        FEEDBACK = "feedback"
+        TEST = "test"
+        FAILED_TEST = "failed_test"
+        WORK = "work"
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="enrolments")
     participant = models.ForeignKey(Participant, models.CASCADE, related_name="enrolments", db_index=False)
+    run_number = models.PositiveBigIntegerField(help_text="The run that was open when they came.")
+    stage = models.CharField(max_length=12, choices=Stage.choices)
     position = models.BigIntegerField(help_text="Where in the job's order their next page starts.")
-    answers = models.PositiveIntegerField(db_default=0)
+    has_seen_items = models.BooleanField(default=False)
+    pages = models.PositiveIntegerField(default=0, help_text="Of work, sent.")
+    answers = models.PositiveIntegerField(default=0, help_text="Not counting gold.")
+    gold_seen = models.PositiveIntegerField(default=0)
+    gold_right = models.PositiveIntegerField(default=0)
+    failed_checks = models.PositiveIntegerField(default=0)
+    fast_pages = models.PositiveIntegerField(default=0)
+    excluded_for = models.TextField(blank=True, help_text="Empty unless they are excluded.")
+    is_trusted = models.BooleanField(default=False, help_text="Reinstated, so no rule excludes them again.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["participant", "job"], name="one_enrolment_per_job")]
@@ -113,7 +203,7 @@ class Enrolment(models.Model):
 
 
 class Page(models.Model):
-    """Items handed to one participant. While it is open it holds a place on each."""
+    """Items handed to one participant. While it is open it holds a place on each that is not gold."""
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -122,10 +212,14 @@ class Page(models.Model):
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="pages")
     participant = models.ForeignKey(Participant, models.CASCADE, related_name="pages")
-    units = models.JSONField()
+    stage = models.CharField(max_length=12, choices=Enrolment.Stage.choices)
+    units = models.JSONField(help_text="In the order shown.")
+    held = models.JSONField(help_text="Those that are not gold.")
+    attention_check = models.JSONField(null=True)
     state = models.CharField(max_length=10, choices=State.choices)
     issued_at = models.FloatField()
     expires_at = models.FloatField()
+    seconds = models.FloatField(null=True, help_text="That it took.")
 
     class Meta:
         constraints = [
@@ -138,17 +232,26 @@ class Page(models.Model):
 
 
 class Answer(models.Model):
+    class Status(models.TextChoices):
+        COUNTED = "counted"
+        SPARE = "spare"  # its place was taken while its page had expired; it fills the next that comes free
+        EXCLUDED = "excluded"
+        GOLD = "gold"  # to a hidden gold item
+        TRAINING = "training"
+        TEST = "test"
+
     job = models.ForeignKey(Job, models.CASCADE, related_name="answers")
     unit = models.ForeignKey(Unit, models.CASCADE, related_name="answers", db_index=False)
     participant = models.ForeignKey(Participant, models.CASCADE, related_name="answers")
     responses = models.JSONField(help_text="By question.")
     seconds = models.FloatField(null=True, help_text="The page's time, shared among its items.")
     submitted_at = models.FloatField()
-    spare = models.BooleanField(help_text="Came after its page had expired and its place was taken. Kept for later.")
+    status = models.CharField(max_length=10, choices=Status.choices)
+    is_right = models.BooleanField(null=True, help_text="For gold items.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["unit", "participant"], name="one_answer_per_person")]
-        indexes = [models.Index(fields=["job"], condition=Q(spare=True), name="spare_answers")]
+        indexes = [models.Index(fields=["job"], condition=Q(status="spare"), name="spare_answers")]
 
     def __str__(self) -> str:
         return f"Answer {self.pk}"

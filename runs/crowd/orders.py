@@ -1,23 +1,19 @@
-"""What runs want from jobs: placing an order, counting answers towards it, and reading them out."""
+"""What runs want from jobs: opening and closing orders, and counting answers towards them."""
 
-import secrets
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import Count
 from django.dispatch import Signal
 
 from runs import services
+from runs.crowd import studies
 from runs.crowd.models import Job, Order
-from runs.crowd.params import DoParams
-from runs.crowd.subjects import Subject, Subjects
-from runs.models import Run, Source
-from runs.sql import execute_many, from_json, query, query_in, to_json
-from workflows.errors import BlockError
-from workflows.values import Row, digest
+from runs.models import Source
+from runs.sql import execute_many, query, query_in
+from workflows.values import digest
 
 T = TypeVar("T")
 
@@ -26,142 +22,17 @@ UNITS_PER_COMMIT = 2000
 # Sent with `order` and `missing` inside the transaction that opens places. A receiver refuses by raising BlockError.
 order_opening = Signal()
 
+_RECOUNT_WANTED = (
+    "UPDATE crowd_unit SET wanted = ("
+    "  SELECT COALESCE(MAX(wish.votes), 0) FROM crowd_demand demand"
+    "  JOIN crowd_order wish ON wish.id = demand.order_id WHERE demand.unit_id = crowd_unit.id AND wish.is_open"
+    ") WHERE id IN ({})"
+)
+_UNITS_OF_ORDER = "SELECT unit_id FROM crowd_demand WHERE order_id = %s"
+
 
 def position_of(name: str) -> int:
     return int(digest(name.encode())[:13], 16)
-
-
-def place_order(*, run: Run, label: str, block_uid: str, params: DoParams, subjects: Subjects, afresh: bool) -> Order:
-    """Open places for the answers that the job lacks. Repeating it, after a crash or for a retry, adds nothing."""
-    with transaction.atomic():
-        order = run.orders.filter(label=label).first() or Order.objects.create(
-            job=_job_for(run, block_uid, params, afresh), run=run, label=label, votes=params.votes_per_item
-        )
-    if order.is_open:
-        return order
-    for batch in batches(subjects, UNITS_PER_COMMIT):
-        units = [(order.job_id, s.key, to_json(s.shown), position_of(f"{run.seed} {s.key}")) for s in batch]
-        with transaction.atomic():
-            execute_many(
-                "INSERT INTO crowd_unit (job_id, key, shown, position) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
-                units,
-            )
-            execute_many(
-                "INSERT INTO crowd_demand (order_id, unit_id) SELECT %s, id FROM crowd_unit"
-                " WHERE job_id = %s AND key = %s ON CONFLICT DO NOTHING",
-                [(order.pk, order.job_id, subject.key) for subject in batch],
-            )
-    with transaction.atomic():
-        if not services.is_running(run_id=run.pk, label=label):
-            raise BlockError("The block was stopped before its job was published.")
-        order.refresh_from_db()
-        [(have,)] = query(
-            "SELECT COALESCE(SUM(MIN(answered, %s)), 0) FROM crowd_unit"
-            " WHERE id IN (SELECT unit_id FROM crowd_demand WHERE order_id = %s)",
-            order.votes,
-            order.pk,
-        )
-        order.is_open, order.total, order.reused = True, len(subjects) * order.votes, have - order.collected
-        order_opening.send(None, order=order, missing=order.missing)
-        order.save()
-        Job.objects.filter(pk=order.job_id).update(label=label, params=params.model_dump(mode="json"))
-        _recount_wanted(order)
-        use_spare_answers(order.job)
-        announce(order.job)
-    order.refresh_from_db()
-    return order
-
-
-@transaction.atomic
-def close_order(order: Order) -> None:
-    order.refresh_from_db()
-    order.is_open = False
-    order.save(update_fields=["is_open"])
-    if order.missing:
-        _recount_wanted(order)
-    order.demands.all().delete()
-
-
-def close_stopped(*, run_id: int, labels: set[str], **_: Any) -> None:
-    for order in Order.objects.filter(run_id=run_id, label__in=labels):
-        close_order(order)
-
-
-def is_open(job: Job) -> bool:
-    return bool(query("SELECT 1 FROM crowd_order WHERE job_id = %s AND is_open AND collected + reused < total", job.pk))
-
-
-def count_answers(unit_ids: list[int]) -> None:
-    """Each unit has one more answer. The oldest order that needs it has bought it; any others reuse it."""
-    execute_many("UPDATE crowd_unit SET answered = answered + 1 WHERE id = %s", [(unit_id,) for unit_id in unit_ids])
-    needs = query_in(
-        "SELECT unit.id, wish.id FROM crowd_unit unit JOIN crowd_demand demand ON demand.unit_id = unit.id"
-        " JOIN crowd_order wish ON wish.id = demand.order_id"
-        " WHERE wish.is_open AND unit.answered <= wish.votes AND unit.id IN ({})",
-        among=unit_ids,
-    )
-    bought: set[int] = set()
-    collected: Counter[int] = Counter()
-    reused: Counter[int] = Counter()
-    for unit_id, order_id in sorted(needs):
-        (reused if unit_id in bought else collected)[order_id] += 1
-        bought.add(unit_id)
-    execute_many(
-        "UPDATE crowd_order SET collected = collected + %s, reused = reused + %s WHERE id = %s",
-        [(collected[order_id], reused[order_id], order_id) for order_id in collected | reused],
-    )
-
-
-def take_place(unit_id: int) -> bool:
-    return bool(query("UPDATE crowd_unit SET taken = taken + 1 WHERE id = %s AND taken < wanted RETURNING id", unit_id))
-
-
-def use_spare_answers(job: Job) -> None:
-    """An answer that is already here fills a free place before anybody is asked."""
-    for answer_id, unit_id in query("SELECT id, unit_id FROM crowd_answer WHERE job_id = %s AND spare", job.pk):
-        if take_place(unit_id):
-            query("UPDATE crowd_answer SET spare = FALSE WHERE id = %s", answer_id)
-            count_answers([unit_id])
-
-
-def announce(job: Job) -> None:
-    """Show each open order's progress on its run, and wake the block of one that is full."""
-    sql = "SELECT run_id, label, total, collected, reused FROM crowd_order WHERE job_id = %s AND is_open"
-    for run_id, label, total, collected, reused in query(sql, job.pk):
-        progress = {
-            "done": collected + reused,
-            "total": total,
-            "answers_collected": collected,
-            "answers_reused": reused,
-            "answers_missing": total - collected - reused,
-            "link": job.get_absolute_url() if job.source == Source.LIVE else None,
-        }
-        services.report_progress(run_id=run_id, label=label, progress=progress, wake=collected + reused == total)
-
-
-def with_unit_ids(job_id: int, subjects: Iterable[Subject]) -> Iterator[dict[int, Subject]]:
-    for batch in batches(subjects, UNITS_PER_COMMIT):
-        sql = "SELECT key, id FROM crowd_unit WHERE job_id = %s AND key IN ({})"
-        ids = dict(query_in(sql, job_id, among=(subject.key for subject in batch)))
-        yield {ids[subject.key]: subject for subject in batch}
-
-
-def answer_rows(order: Order, params: DoParams, subjects: Subjects) -> Iterator[Row]:
-    """One row for each answer: the items in their order, each with its earliest answers."""
-    condition = {"experimental_group": params.group, "condition": order.label} if params.group else {}
-    for units in with_unit_ids(order.job_id, subjects):
-        answers = defaultdict(list)
-        for unit_id, *answer in query_in(
-            "SELECT unit_id, person.name, seconds, responses FROM crowd_answer answer"
-            " JOIN crowd_participant person ON person.id = participant_id"
-            " WHERE NOT spare AND unit_id IN ({}) ORDER BY answer.id",
-            among=units,
-        ):
-            answers[unit_id].append(answer)
-        for unit_id, subject in units.items():
-            carried = subjects.carried(subject)
-            for worker, seconds, responses in answers[unit_id][: order.votes]:
-                yield {**carried, "worker": worker, "seconds": seconds, **condition, **from_json(responses)}
 
 
 def batches(things: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -170,22 +41,115 @@ def batches(things: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def _job_for(run: Run, block_uid: str, params: DoParams, afresh: bool) -> Job:
-    identity = {"block_uid": block_uid, "design_hash": params.design_hash(), "source": run.source_key}
-    jobs = [] if afresh else list(run.workflow.jobs.filter(**identity))
-    if len(jobs) > 1:  # runs with `cache: false` have made further ones
-        jobs = list(run.workflow.jobs.filter(**identity).annotate(size=Count("answers")).order_by("-size", "pk")[:1])
-    if jobs:
-        return jobs[0]
-    token = secrets.token_hex(12)
-    return run.workflow.jobs.create(**identity, token=token, group=params.group, params=params.model_dump(mode="json"))
+def open_order(order: Order, *, items: int) -> None:
+    """Open it, or count it afresh after its votes have changed. Call this in a transaction."""
+    sql = f"SELECT COALESCE(SUM(MIN(answered, %s)), 0) FROM crowd_unit WHERE id IN ({_UNITS_OF_ORDER})"
+    [(have,)] = query(sql, order.votes, order.pk)
+    order.is_open, order.total = True, items * order.votes
+    order.excluded = max(order.excluded, order.collected - have)
+    order.reused = have - order.collected + order.excluded
+    order_opening.send(None, order=order, missing=order.missing)
+    order.save()
+    query(_RECOUNT_WANTED.format(_UNITS_OF_ORDER), order.pk)
+    studies.touch(order.job.study_id)
+    use_spare_answers(order.job)
+    announce(order.job)
 
 
-def _recount_wanted(order: Order) -> None:
-    query(
-        "UPDATE crowd_unit SET wanted = ("
-        "  SELECT COALESCE(MAX(wish.votes), 0) FROM crowd_demand demand"
-        "  JOIN crowd_order wish ON wish.id = demand.order_id WHERE demand.unit_id = crowd_unit.id AND wish.is_open"
-        ") WHERE id IN (SELECT unit_id FROM crowd_demand WHERE order_id = %s)",
-        order.pk,
+@transaction.atomic
+def close_order(order: Order, *, complete: bool) -> None:
+    """A complete order is never opened again, and its block goes on with the answers that there are."""
+    order.refresh_from_db()
+    if order.is_open:
+        order.is_open, order.is_complete = False, complete
+        order.save(update_fields=["is_open", "is_complete"])
+        if order.missing:
+            query(_RECOUNT_WANTED.format(_UNITS_OF_ORDER), order.pk)
+        studies.touch(order.job.study_id)
+        if complete:
+            services.wake_block(run_id=order.run_id, label=order.label)
+
+
+def close_stopped(*, run_id: int, labels: set[str], **_: Any) -> None:
+    for order in Order.objects.filter(run_id=run_id, is_open=True):
+        if order.label in labels:
+            close_order(order, complete=False)
+
+
+def count_answers(unit_ids: Sequence[int], *, restored: bool = False) -> None:
+    """Each unit has one more answer. The oldest order that needs it has bought it; any others reuse it."""
+    execute_many("UPDATE crowd_unit SET answered = answered + 1 WHERE id = %s", [(unit_id,) for unit_id in unit_ids])
+    bought: set[int] = set()
+    collected: Counter[int] = Counter()
+    reused: Counter[int] = Counter()
+    for unit_id, order_id in _orders_needing(unit_ids):
+        (reused if restored or unit_id in bought else collected)[order_id] += 1
+        bought.add(unit_id)
+    if restored:  # an answer that the order had lost is not a new one
+        sql = (
+            "UPDATE crowd_order SET reused = reused + MAX(%s - excluded, 0), excluded = MAX(excluded - %s, 0)"
+            " WHERE id = %s"
+        )
+        execute_many(sql, [(count, count, order_id) for order_id, count in reused.items()])
+    else:
+        sql = "UPDATE crowd_order SET collected = collected + %s, reused = reused + %s WHERE id = %s"
+        execute_many(sql, [(collected[order_id], reused[order_id], order_id) for order_id in collected | reused])
+
+
+def discount_answers(unit_ids: Sequence[int]) -> None:
+    """Each unit has lost an answer. Its place opens again, unless every order for it is full or closed."""
+    lost = Counter(order_id for _, order_id in _orders_needing(unit_ids))
+    execute_many("UPDATE crowd_order SET excluded = excluded + %s WHERE id = %s", [(n, pk) for pk, n in lost.items()])
+    sql = "UPDATE crowd_unit SET answered = answered - 1, taken = taken - 1 WHERE id = %s"
+    execute_many(sql, [(unit_id,) for unit_id in unit_ids])
+    list(query_in(_RECOUNT_WANTED, among=unit_ids))
+
+
+def take_place(unit_id: int) -> bool:
+    return bool(query("UPDATE crowd_unit SET taken = taken + 1 WHERE id = %s AND taken < wanted RETURNING id", unit_id))
+
+
+def use_spare_answers(job: Job, *, restored: bool = False) -> None:
+    """An answer that is already here fills a free place before anybody is asked."""
+    sql = (
+        "SELECT answer.id, unit_id FROM crowd_answer answer JOIN crowd_unit unit ON unit.id = unit_id"
+        " WHERE answer.job_id = %s AND status = 'spare' AND taken < wanted ORDER BY answer.id"
     )
+    for answer_id, unit_id in query(sql, job.pk):
+        if take_place(unit_id):
+            query("UPDATE crowd_answer SET status = 'counted' WHERE id = %s", answer_id)
+            count_answers([unit_id], restored=restored)
+
+
+def announce(job: Job, *, only_if_full: bool = False) -> None:
+    """Show each open order's progress on its run, and complete any that is full."""
+    sql = "SELECT id, run_id, label, total, collected, reused, excluded FROM crowd_order WHERE job_id = %s AND is_open"
+    for pk, run_id, label, total, collected, reused, excluded in query(sql, job.pk):
+        order = Order(pk, job.pk, run_id, label, total=total, collected=collected, reused=reused, excluded=excluded)
+        if not (only_if_full and order.missing):
+            show_progress(order, job)
+        if not order.missing:
+            close_order(order, complete=True)
+
+
+def show_progress(order: Order, job: Job) -> None:
+    progress = {
+        "done": order.total - order.missing,
+        "total": order.total,
+        "answers_collected": order.collected,
+        "answers_reused": order.reused,
+        "answers_missing": order.missing,
+        "answers_excluded": order.excluded,
+        "study": job.study_id,
+        "link": job.study.link if job.source == Source.LIVE else None,
+    }
+    services.report_progress(run_id=order.run_id, label=order.label, progress=progress)
+
+
+def _orders_needing(unit_ids: Sequence[int]) -> list[tuple[int, int]]:
+    sql = (
+        "SELECT unit.id, wish.id FROM crowd_unit unit JOIN crowd_demand demand ON demand.unit_id = unit.id"
+        " JOIN crowd_order wish ON wish.id = demand.order_id"
+        " WHERE wish.is_open AND unit.answered <= wish.votes AND unit.id IN ({})"
+    )
+    return sorted(query_in(sql, among=unit_ids))

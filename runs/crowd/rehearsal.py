@@ -1,63 +1,31 @@
 """Playing a crowd through the services that people use.
 
-A rehearsal is a list of turns that follows from the seed alone. So one seed gives one result, whether the run is
-interrupted, shares its job with another, or tops up an earlier one.
+A rehearsal is a list of turns that follows from the seed alone, and its place in that list is committed with the
+answers. So one seed gives one result, even if the run is interrupted.
 """
 
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache, partial
-from itertools import islice
-from typing import Any
+from collections.abc import Iterator
 
 from django.db import transaction
 
-from runs.crowd import assignment, orders
+from runs.crowd import orders
 from runs.crowd.models import Order
 
 COMMIT_SECONDS = 0.01  # about the longest that a real participant's answer waits behind a rehearsal
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
-    responses: dict[str, Any]
-    seconds: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Turn:
-    """A participant comes for one page, ready to answer these units."""
-
-    participant: str
-    replies: dict[int, Reply]
-
-
-def play(order: Order, turns: Iterable[Turn], *, most: int | None) -> bool:
-    """Plays on from where the order had got to, for `most` turns if given. Says whether the rehearsal is over."""
-    job = order.job
-    participant_named = cache(partial(assignment.participant_named, job))
-    remaining: Iterator[Turn] = islice(turns, order.turns_played, None)
-    stop_at = most and order.turns_played + most
-    turn = next(remaining, None)
-    while turn and order.missing and order.turns_played != stop_at:
+def play(order: Order, turns: Iterator[None], *, most: int | None) -> bool:
+    """Each step of `turns` plays a page or so, and keeps `order.turns_played`. Says whether the rehearsal is over."""
+    played, is_over = 0, False
+    while order.is_open and not is_over and played != most:
         with transaction.atomic():
             commit_at = time.monotonic() + COMMIT_SECONDS
-            while turn and order.turns_played != stop_at and time.monotonic() < commit_at:
-                _take_turn(order, participant_named(turn.participant), turn.replies)
-                order.turns_played += 1
-                turn = next(remaining, None)
+            while not is_over and played != most and time.monotonic() < commit_at:
+                is_over = next(turns, True) is True
+                played += 1
             order.save(update_fields=["turns_played"])
-            orders.announce(job)
-        order.refresh_from_db(fields=["collected", "reused"])
+            orders.announce(order.job)
+        order.refresh_from_db(fields=["is_open"])
         time.sleep(COMMIT_SECONDS / 20)  # lets a waiting writer take the lock
-    return turn is None or not order.missing
-
-
-def _take_turn(order: Order, participant_id: int, replies: dict[int, Reply]) -> None:
-    while page := assignment.next_page(order.job, participant_id, among=list(replies)):
-        responses = {unit_id: replies[unit_id].responses for unit_id in page.unit_ids}
-        seconds = {unit_id: replies[unit_id].seconds for unit_id in page.unit_ids}
-        assignment.submit_page(order.job, participant_id, page.id, responses, seconds, quietly=True)
-        if len(page.unit_ids) == len(replies):
-            return
+    return is_over or not order.is_open

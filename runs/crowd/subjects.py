@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import orjson
 
+from runs.crowd.gold import Gold, GoldRows
 from runs.crowd.params import DoParams
 from workflows.values import Row, as_text, digest
 
@@ -16,6 +17,7 @@ class Subject:
     key: str  # of its unit: the same in any run that shows the same item in the same way
     shown: dict[str, str]
     row: Row
+    gold: Gold | None
 
 
 class Subjects:
@@ -23,6 +25,8 @@ class Subjects:
 
     def __init__(self, rows: Callable[[], Iterator[Row]], columns: Sequence[str], params: DoParams) -> None:
         self._rows, self._shown = rows, params.shown_columns
+        self._gold = GoldRows(rows, columns, params)
+        self.gold_count = sum(map(self._gold.is_gold, rows())) if self._gold else 0
         self._counts = Counter(_given_id(row) or _content_id(row) for row in rows())
         self._shares_ids = self._counts.total() > len(self._counts) and not {"item", "id"}.isdisjoint(columns)
         overwritten = [name for name in params.added_columns if name in columns and name != "item"]
@@ -30,7 +34,8 @@ class Subjects:
         self._source_item = free_name("item", columns)
 
     def __len__(self) -> int:
-        return self._counts.total()
+        """The items to be answered, which gold items are not."""
+        return self._counts.total() - self.gold_count
 
     def __iter__(self) -> Iterator[Subject]:
         repeats: Counter[str] = Counter()
@@ -44,7 +49,10 @@ class Subjects:
                 twin = twins[identity] = twins[identity] + 1
             if self._counts[item] > 1:
                 item = self._own_id(item, repeats)
-            yield Subject(item, digest(b"%b %d" % (identity, twin)), shown, row)
+            gold = self._gold.answers(item, row, shown) if self._gold and self._gold.is_gold(row) else None
+            yield Subject(
+                item, digest(b"%b %d%b" % (identity, twin, orjson.dumps(gold) if gold else b"")), shown, row, gold
+            )
 
     def carried(self, subject: Subject) -> Row:
         """The item's columns in an answer's row. A value that the answer would overwrite moves aside."""

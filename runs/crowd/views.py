@@ -1,42 +1,47 @@
-"""Participants' pages, open to anyone with a job's link."""
+"""Participants' pages, open to anyone with a study's link. No address of theirs is stored or logged."""
 
 import secrets
 import time
-from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404, render
 from django.utils.crypto import constant_time_compare, salted_hmac
-from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from runs.crowd import assignment, orders
-from runs.crowd.forms import PageForm
-from runs.crowd.models import Job, Page
-from runs.crowd.params import DoParams
-from runs.models import Source
-from runs.sql import to_json
+from runs.crowd import assignment
+from runs.crowd.journey import Journey, Screen
+from runs.crowd.models import Page
+from runs.crowd.screens import Drawing
+from runs.crowd.submission import Reply
+from runs.sql import query
 from workflows.values import digest
 
 COOKIE = "crowdhub_participant"
 COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers keep one
 
 
-# Forms carry a proof of the participant's cookie in place of Django's token, which changes when somebody signs in to
+# Forms carry a proof of who the participant is in place of Django's token, which changes when somebody signs in to
 # the dashboard in the same browser, and would then cost a page of answers.
 @csrf_exempt
 @login_not_required
-@never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def task(request: HttpRequest, token: str) -> HttpResponse:
-    job = get_object_or_404(Job.objects.select_related("workflow"), token=token, source=Source.LIVE)
-    visit = Visit(request, job)
-    response = visit.answer() if request.method == "POST" else visit.resume()
-    if COOKIE not in request.COOKIES and request.method != "POST":
+    sql = (
+        "SELECT study.id, project_id FROM crowd_study study"
+        " JOIN workflows_workflow workflow ON workflow.id = workflow_id"
+        " JOIN workflows_project project ON project.id = project_id"
+        " WHERE token = %s AND source = 'live' AND NOT is_deleted"
+    )
+    if not (found := query(sql, token)):
+        raise Http404
+    visit = Visit(request, *found[0])
+    response = visit.respond()
+    response["Cache-Control"] = "no-store"
+    if COOKIE not in request.COOKIES and request.method != "POST" and not visit.link_key:
         secure = settings.SESSION_COOKIE_SECURE
         response.set_cookie(
             COOKIE, visit.secret, COOKIE_SECONDS, path="/tasks/", secure=secure, httponly=True, samesite="Lax"
@@ -44,74 +49,73 @@ def task(request: HttpRequest, token: str) -> HttpResponse:
     return response
 
 
-@lru_cache(maxsize=100)
-def _params(text: str) -> DoParams:
-    return DoParams.model_validate_json(text)
-
-
 class Visit:
-    def __init__(self, request: HttpRequest, job: Job) -> None:
-        self.request, self.job, self.params = request, job, _params(to_json(job.params))
-        self.secret = request.COOKIES.get(COOKIE) or secrets.token_urlsafe(24)
-        # Different in each project, and no way back to the cookie.
-        self.pseudonym = "p" + digest(f"{job.workflow.project_id} {self.secret}".encode())[:15]
-        self.proof = salted_hmac("task form", self.secret, algorithm="sha256").hexdigest()[:32]
+    def __init__(self, request: HttpRequest, study_id: int, project_id: int) -> None:
+        self._request, self._study_id, self.link_key = request, study_id, request.GET.get("p", "")
+        self.secret = self.link_key or request.COOKIES.get(COOKIE) or secrets.token_urlsafe(24)
+        if self.link_key:
+            sql = "SELECT pseudonym FROM crowd_personallink WHERE key = %s AND project_id = %s"
+            [(self._pseudonym,)] = query(sql, self.link_key, project_id) or [("",)]
+        else:
+            # Different in each project, and no way back to the cookie.
+            self._pseudonym = "p" + digest(f"{project_id} {self.secret}".encode())[:15]
+        self._proof = salted_hmac("task form", self.secret, algorithm="sha256").hexdigest()[:32]
 
-    def resume(self) -> HttpResponse:
-        """Reserves nothing for a newcomer, who may be only a chat program fetching a preview."""
-        participant = assignment.find_participant(self.job, self.pseudonym)
-        given = participant and assignment.answers_given(self.job, participant)
-        if participant and (given is not None or assignment.in_another_condition(self.job, participant)):
-            return self._offer(participant)
-        return self._page("welcome" if orders.is_open(self.job) else "closed")
+    def respond(self) -> HttpResponse:
+        """Answers are committed before anything is sent back, and the page is drawn with no transaction open."""
+        request, posted = self._request, self._request.POST  # read now: a slow upload must not hold the database
+        with transaction.atomic():
+            journey = Journey(self._study_id, self._pseudonym)
+            drawing = Drawing(journey, self._pseudonym, self._proof)
+            if not self._pseudonym or (journey.setup.rules.access == "personal" and not self.link_key):
+                screen: Screen | None = Screen("needs_link")
+            elif request.method != "POST":
+                screen = journey.screen()
+                if screen.name == "welcome":
+                    query("UPDATE crowd_study SET visits = visits + 1 WHERE id = %s", self._study_id)
+            elif not constant_time_compare(posted.get("proof", ""), self._proof):
+                screen = Screen("no_cookie")
+            else:
+                screen = self._act(journey, drawing, posted)
+                next_screen = screen or journey.screen()
+                if request.headers.get("X-Requested-With") == "fetch":
+                    screen = next_screen
+        return drawing.response(screen) if screen else HttpResponseRedirect(request.get_full_path(), status=303)
 
-    def answer(self) -> HttpResponse:
-        form = self.request.POST
-        if not constant_time_compare(form.get("proof", ""), self.proof):
-            return self._page("no_cookie", status=403)
-        participant = assignment.participant_named(self.job, self.pseudonym)
-        if "page" not in form:
-            return self._again() if assignment.next_page(self.job, participant) else self._nothing_left(participant)
-        number = form["page"]
-        page = (
-            assignment.page_of(self.job, participant, int(number)) if number.isdecimal() and len(number) < 18 else None
-        )
-        if page is None:
+    def _act(self, journey: Journey, drawing: Drawing, posted: Any) -> Screen | None:
+        """Gives a screen only where it is not simply the next on the path."""
+        action = posted.get("action", "")
+        if action == "start" and not journey.begin():
+            return Screen("full", may_return=True)
+        if action == "decline":
+            return Screen("declined")
+        if action in ("instructions", "feedback"):
+            journey.go_on(action)
+        elif action in ("stop", "do_more"):
+            journey.stop(action == "stop")
+        elif action == "questions" and (screen := journey.screen()).name == "questions":
+            form = drawing.questions_form(posted)
+            if not form.is_valid:
+                return screen
+            journey.answer_questions(form.responses[0])
+        elif action == "answers":
+            return self._submit(journey, drawing, posted)
+        return None
+
+    def _submit(self, journey: Journey, drawing: Drawing, posted: Any) -> Screen | None:
+        number = posted.get("page", "")
+        is_number = number.isascii() and number.isdecimal() and len(number) < 18
+        page = assignment.page_of(journey.person.participant_id, int(number)) if journey.person and is_number else None
+        if page is None or not query(
+            "SELECT 1 FROM crowd_job WHERE id = %s AND study_id = %s", page.job_id, self._study_id
+        ):
             raise Http404
-        if page.state != Page.State.SUBMITTED:
-            filled = PageForm(self.params.task, assignment.shown_on(page), form, seed="", project_id=0, words={})
-            if not filled.is_valid:
-                return self._questions(participant, page, filled, status=400)
-            seconds = round(max(time.time() - page.issued_at, 0) / len(page.unit_ids), 2)
-            assignment.submit_page(
-                self.job, participant, page.id, filled.responses, dict.fromkeys(page.unit_ids, seconds)
-            )
-        return self._again()
-
-    def _again(self) -> HttpResponse:
-        return HttpResponseRedirect(self.request.path, status=303)
-
-    def _offer(self, participant: int) -> HttpResponse:
-        if page := assignment.next_page(self.job, participant):
-            return self._questions(
-                participant,
-                page,
-                PageForm(self.params.task, assignment.shown_on(page), seed="", project_id=0, words={}),
-            )
-        return self._nothing_left(participant)
-
-    def _questions(self, participant: int, page: assignment.Handout, form: PageForm, status: int = 200) -> HttpResponse:
-        given = assignment.answers_given(self.job, participant)
-        return self._page("questions", status=status, page=page, form=form, given=given)
-
-    def _nothing_left(self, participant: int) -> HttpResponse:
-        if assignment.in_another_condition(self.job, participant):
-            return self._page("other_condition")
-        given = assignment.answers_given(self.job, participant)
-        if assignment.may_get_more(self.job, participant):
-            return self._page("all_taken", given=given)
-        return self._page("thanks" if given else "closed", given=given)
-
-    def _page(self, name: str, status: int = 200, **context: Any) -> HttpResponse:
-        context |= {"params": self.params, "title": self.params.title or "A short task", "proof": self.proof}
-        return render(self.request, f"crowd/{name}.html", context, status=status)
+        if page.state == Page.State.SUBMITTED:
+            return None
+        items, check = drawing.page_forms(page, posted)
+        if not (items.is_valid and (check is None or check.is_valid)):
+            return Screen("page", journey.setup.condition(page.job_id), page=page)
+        seconds = round(max(time.time() - page.issued_at, 0) / len(page.unit_ids), 2)
+        replies = {unit_id: Reply(responses, seconds) for unit_id, responses in items.responses.items()}
+        journey.submit(page, replies, check and check.responses[0]["check"])
+        return None

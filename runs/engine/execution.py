@@ -10,7 +10,7 @@ import orjson
 from runs.engine import store
 from runs.engine.machine import port_output
 from runs.engine.plan import Node, Plan
-from runs.engine.states import Bound, Outcome, Outputs, State, failure
+from runs.engine.states import ERASED, Bound, Outcome, Outputs, State, failure
 from runs.models import Run
 from runs.outputs import load_value, load_values, save_chunks
 from workflows.blocks.base import BlockType, Context, Log, Ports, Wait
@@ -85,6 +85,10 @@ class Executor:
 
     def _produce(self, node: Node, outcome: Outcome, log: Log) -> None:
         inputs, products = self._inputs(node, outcome.claim.bound)
+        if any(value.hash == ERASED.hash for parts in (inputs, *products.values()) for value in parts.values()):
+            raise BlockError(
+                "Its input was erased with a participant's data. Rerun from the crowd task that it came from."
+            )
         block = build_block(node.block)
         if node.pure and block.pure:  # a plug-in may have been edited since the run began
             outcome.key = self._cache_key(node, block, inputs, products)

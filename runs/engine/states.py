@@ -24,6 +24,8 @@ class State(StrEnum):
 
 ENDED = frozenset({State.FINISHED, State.FAILED, State.SKIPPED, State.CANCELLED})
 
+ERASED = Value.of({"erased": "This held a participant's answers, or came from them, and they have been erased."})
+
 Failure = dict[str, Any]  # message, and the line and source of the user's code where there is one
 Outputs = dict[str, Value | None]  # every port in order; None where it got nothing
 Bound = dict[str, dict[str, str | None]]  # product: each other workflow's producer, with its output's hash

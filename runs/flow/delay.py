@@ -1,6 +1,6 @@
 import datetime as dt
 import time
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
@@ -8,9 +8,7 @@ from pydantic import Field, model_validator
 from runs.flow.passing import Gate
 from workflows.blocks.base import Context, Parameters, Wait
 from workflows.blocks.registry import register
-from workflows.spec import YEAR, TimeZone
-
-Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+from workflows.spec import TIME_OF_DAY, YEAR, Day, TimeZone
 
 
 @register("delay")
@@ -21,9 +19,7 @@ class Delay(Gate):
 
     class Params(Parameters):
         seconds: float = Field(0, ge=0, le=YEAR, description="How long to wait, at least.")
-        until: str = Field(
-            "", pattern=r"^(([01]?[0-9]|2[0-3]):[0-5][0-9])?$", description="Then until this time, as 09:30."
-        )
+        until: str = Field("", pattern=f"^({TIME_OF_DAY})?$", description="Then until this time, as 09:30.")
         days: list[Day] = Field(default_factory=list, description="The days on which `until` counts; all, if empty.")
         time_zone: TimeZone = "UTC"
 

@@ -120,7 +120,9 @@ class RunConsumer(Watcher):
     def _missed(self) -> list[tuple[int, str]]:
         latest = Run.objects.values_list("last_event", flat=True).get(pk=self.run_id)
         if self.last >= 0 and 0 <= latest - self.last <= MOST_REPLAYED:
-            return events_after(self.run_id, self.last)
+            events = events_after(self.run_id, self.last, limit=latest - self.last)
+            if [number for number, _ in events] == list(range(self.last + 1, latest + 1)):  # none has been erased
+                return events
         whole = snapshot(self.run_id)
         return [(whole["number"], orjson.dumps(whole).decode())]
 

@@ -28,8 +28,8 @@ def fill(count):
     )
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.executemany(
-            "INSERT INTO crowd_answer (job_id, unit_id, participant_id, responses, submitted_at, spare)"
-            " VALUES (%s, %s, %s, %s, 0, false)",
+            "INSERT INTO crowd_answer (job_id, unit_id, participant_id, responses, submitted_at, status)"
+            " VALUES (%s, %s, %s, %s, 0, 'counted')",
             ((job.pk, units[n // PER_ITEM].pk, people[n % PEOPLE].pk, '{"label": "yes"}') for n in range(count)),
         )
     return lab.project

@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from crowdhub.accounts.tokens import create_token
-from runs.crowd.models import Answer, Job
+from runs.crowd.models import Answer, Job, Study
 from runs.models import CacheEntry, Cluster, Queue, Run
 from tests.lab import code, crowd_task, texts
 from workflows import members
@@ -47,6 +47,7 @@ def fill(lab, name):
     project.media_files.create(name="a.png", base_name="a.png", content=content)
     Cluster.objects.create(host="elsewhere", pid=1, workers=2)
     Queue.objects.create(name=name)
+    project.personal_links.create(key=name, pseudonym=name)
     live, rehearsal = project.runs.all()
     live.decisions.create(label="check", asked_at=0, approved=True)
     live.rounds.create(label="loop", number=1, child=rehearsal)
@@ -148,8 +149,8 @@ def test_staff_see_only_their_own_projects(lab, client):
         assert client.get(page).status_code == 403
 
     job = Job.objects.last()
-    assert job.token not in client.get(url(Job, "change", job.pk)).text
-    assert client.get(url(Job), {"token__startswith": "a"}).status_code == 400
+    assert job.study.token not in client.get(url(Study, "change", job.study_id)).text
+    assert client.get(url(Study), {"token__startswith": "a"}).status_code == 400
     assert client.get(f"/admin/r/{ContentType.objects.get_for_model(Job).pk}/{job.pk}/").status_code == 404
 
 
@@ -169,7 +170,7 @@ def test_actions_cancel_retry_and_clear_for_editors_only(lab, client):
     assert Run.objects.first().state == "cancelled"
     assert "Retried: 1 of 1" in act(client, "retry", live)
     assert lab.finish(live)["state"] == "waiting"
-    assert "Cleared: 2" in act(client, "clear", *reusable.all())
+    assert "Cleared: 3" in act(client, "clear", *reusable.all())
     assert (reusable.count(), Answer.objects.count()) == (0, 12)
 
 

@@ -11,7 +11,7 @@ texts = st.text(st.characters(exclude_categories=["Cs"]), max_size=12) | st.samp
     ["10", "2", "007", "1.0", "no", "null", "__proto__", "constructor", "$number", "$entries", " a\n b\n"]
 )
 # Files read longer integers and exponents as text.
-numbers = st.floats(allow_nan=False, allow_infinity=False, width=32) | st.integers(-(10**17), 10**17)
+numbers = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(2**63), 2**64 - 1)
 values = st.recursive(
     st.none() | st.booleans() | numbers | texts,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),

@@ -130,6 +130,9 @@ class BlockType:
         """The names of the outputs. An arc that names no port reads the first."""
         return ("out",)
 
+    def meet(self, label: str, blocks: Mapping[str, Any]) -> None:
+        """Before `check`: for a block that depends on how others in its graph are set. May raise BlockError."""
+
     def check(self, inputs: Mapping[str, Columns]) -> Columns:
         """Before anything runs: raise BlockError for what is sure to fail, and give the output's columns if known."""
         return None

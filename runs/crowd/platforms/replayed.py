@@ -1,35 +1,44 @@
-"""Recorded participants, each offered only what they once answered."""
+"""Recorded participants, each offered only what they once answered. A recording holds no consent or screening."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-import orjson
-
-from runs.crowd.orders import batches, position_of
+from runs.crowd import assignment, orders, submission
+from runs.crowd.collecting import with_unit_ids
+from runs.crowd.models import Enrolment, Order
 from runs.crowd.params import DoParams
-from runs.crowd.rehearsal import Reply, Turn
-from runs.crowd.subjects import Subject
-from runs.crowd.task import Question
+from runs.crowd.responses import read_cell
+from runs.crowd.studies import current_setup
+from runs.crowd.subjects import Subjects
+from runs.crowd.submission import Reply
 from workflows.errors import BlockError, Refusal
 from workflows.values import Row, Value, as_text
 
 
 @dataclass(frozen=True, slots=True)
 class Recorded:
+    number: int
     item: str
     worker: str
-    condition: str
-    reply: Reply
+    cells: Row
+
+    def reply(self, params: DoParams, shown: dict[str, str] | None) -> Reply:
+        responses = {}
+        for question in params.questions:
+            try:
+                responses[question.name] = read_cell(question, self.cells[question.name], shown)
+            except Refusal as refusal:
+                raise BlockError(f"Recorded answer {self.number}, column “{question.name}”: {refusal}") from None
+        return Reply(responses, _seconds(self.cells["seconds"], self.number))
 
 
 def read_recording(recording: Value, params: DoParams) -> Iterator[Recorded]:
     """Rows that answer none of the block's questions are another block's, and are passed over."""
-    questions = params.questions
-    needed = ["item", "worker", *(question.name for question in questions)]
+    needed = ["item", "worker", *(question.name for question in params.questions)]
     columns = {name: _column(name, recording.columns) for name in [*needed, "seconds", "condition"]}
     if lacking := [name for name in needed if not columns[name]]:
         raise BlockError(
@@ -38,56 +47,65 @@ def read_recording(recording: Value, params: DoParams) -> Iterator[Recorded]:
         )
     for number, row in enumerate(recording.rows(), 1):
         cells = {name: row.get(column) for name, column in columns.items()}
-        if not any(as_text(cells[question.name]).strip() for question in questions):
-            continue
-        item, worker = as_text(cells["item"]), as_text(cells["worker"])
-        if not (item and worker):
-            raise BlockError(f"Recorded answer {number} has no {'worker' if item else 'item'}. Fill it in.")
-        responses = {question.name: _response(question, cells, number) for question in questions}
-        yield Recorded(item, worker, as_text(cells["condition"]), Reply(responses, _seconds(cells["seconds"], number)))
+        if any(as_text(cells[question.name]).strip() for question in params.questions):
+            item, worker = as_text(cells["item"]), as_text(cells["worker"])
+            if not (item and worker):
+                raise BlockError(f"Recorded answer {number} has no {'worker' if item else 'item'}. Fill it in.")
+            yield Recorded(number, item, worker, cells)
 
 
 def replayed_turns(
-    units: Iterable[dict[int, Subject]],
-    params: DoParams,
-    recording: Value,
-    *,
-    label: str,
-    conditions: Sequence[str],
-    seed: int,
-) -> Iterator[Turn]:
+    order: Order, subjects: Subjects, recording: Value, *, conditions: Sequence[str], seed: int
+) -> Iterator[None]:
+    """Reads the recording now, so that no transaction waits for that."""
+    setup = current_setup(order.job.study_id)
+    condition = setup.condition(order.job_id)
+    units = {
+        s.item: (unit_id, s.shown) for batch in with_unit_ids(order.job_id, subjects) for unit_id, s in batch.items()
+    }
+    pages = _shuffled_pages(recording, condition.params, order.label, conditions, seed)
+
+    def turns() -> Iterator[None]:
+        for worker, page in pages[order.turns_played :]:
+            replies = {units[r.item][0]: r.reply(condition.params, units[r.item][1]) for r in page if r.item in units}
+            if replies:
+                participant = assignment.participant_named(setup.project_id, condition.job.source, worker)
+                enrolment = assignment.find_enrolment(order.job_id, participant.pk) or assignment.enrol(
+                    condition.job, participant, run_id=order.run_id, stage=Enrolment.Stage.WORK
+                )
+                is_welcome = not (enrolment.excluded_for or participant.is_blocked)
+                if is_welcome and (handout := assignment.next_page(condition, enrolment, among=list(replies))):
+                    submission.submit_page(condition, enrolment, handout, replies)
+                    orders.announce(condition.job, only_if_full=True)
+            order.turns_played += 1
+            yield
+
+    return turns()
+
+
+def _shuffled_pages(
+    recording: Value, params: DoParams, label: str, conditions: Sequence[str], seed: int
+) -> list[tuple[str, list[Recorded]]]:
     """All recorded pages in one shuffled order, so that each item gets a fair sample of its recorded answers."""
-    work: dict[str, dict[str, Reply]] = defaultdict(dict)
+    work: dict[str, dict[str, Recorded]] = defaultdict(dict)
     for recorded in read_recording(recording, params):
-        condition = recorded.condition
+        condition = as_text(recorded.cells["condition"])
         if condition not in conditions:
-            condition = conditions[position_of(f"{seed} {recorded.worker}") % len(conditions)]
+            drawn = conditions[orders.position_of(f"{seed} {recorded.worker}") % len(conditions)]
+            condition = label if params.is_within else drawn
         if condition == label:
-            work[recorded.worker].setdefault(recorded.item, recorded.reply)
-    order, pages = Random(str(seed)), []
+            work[recorded.worker].setdefault(recorded.item, recorded)
+    draws, pages = Random(str(seed)), []
     for worker in sorted(work):
-        items = sorted(work[worker])
-        order.shuffle(items)
-        pages += [(worker, page) for page in batches(items, params.items_per_page)]
-    order.shuffle(pages)
-    unit_ids = {subject.item: unit_id for batch in units for unit_id, subject in batch.items()}
-    for worker, page in pages:
-        if replies := {unit_ids[item]: work[worker][item] for item in page if item in unit_ids}:
-            yield Turn(worker, replies)
+        answers = [recorded for _, recorded in sorted(work[worker].items())]
+        draws.shuffle(answers)
+        pages += [(worker, page) for page in orders.batches(answers, params.items_per_page)]
+    draws.shuffle(pages)
+    return pages
 
 
 def _column(name: str, columns: Sequence[str]) -> str:
     return name if name in columns else next((each for each in columns if each.casefold() == name.casefold()), "")
-
-
-def _response(question: Question, cells: Row, number: int) -> Any:
-    cell = cells[question.name]
-    try:
-        if getattr(question, "multiple", False) and isinstance(cell, str) and cell.startswith("["):
-            cell = orjson.loads(cell)  # as a downloaded spreadsheet holds a list
-        return question.clean([as_text(part) for part in (cell if isinstance(cell, list) else [cell])])
-    except (Refusal, orjson.JSONDecodeError) as error:
-        raise BlockError(f"Recorded answer {number}, column “{question.name}”: {error}") from None
 
 
 def _seconds(cell: Any, number: int) -> float | None:

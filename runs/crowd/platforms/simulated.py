@@ -1,42 +1,95 @@
-"""Made-up participants, each with a skill of their own, who answer around a made-up truth for each item."""
+"""Made-up participants, who come one after another and take the path that people take."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterator
+from itertools import count
 from random import Random
+from typing import Any
 
-from runs.crowd.orders import batches
-from runs.crowd.params import DoParams
-from runs.crowd.rehearsal import Reply, Turn
-from runs.crowd.subjects import Subject
+from runs.crowd import admission, assignment
+from runs.crowd.journey import Journey, Screen
+from runs.crowd.models import Order
+from runs.crowd.responses import make_up
+from runs.crowd.studies import Condition, current_setup
+from runs.crowd.submission import Reply
+from runs.sql import query, to_json
 
-TEAM = 20  # an item's first votes come from the first team, the next twenty from a second, and so on
-SKILLS = (0.65, 0.95)
+SKILL_SPREAD = 0.15
+SPAMMERS_HURRY = 8  # times as fast
+PATIENCE = 300  # newcomers in a row who bring the job no further, after which its rules are taken to admit nobody
 
 
-def simulated_turns(units: Iterable[dict[int, Subject]], params: DoParams, *, label: str, seed: int) -> Iterator[Turn]:
-    """An item's nth answer depends on neither the other items nor the number of votes."""
-    prefix = f"sim-{label}-" if params.group else "sim-"  # the conditions of a group share nobody
-    questions = params.questions
+def simulated_turns(order: Order, seed: int) -> Iterator[None]:
+    job = order.job
+    condition, fewest_missing, fruitless = current_setup(job.study_id).condition(job.pk), order.missing, 0
+    for number in count(order.turns_played):
+        order.turns_played = number
+        person = Person(condition, number, seed)
+        while person.act():
+            yield
+        sql = "SELECT is_open, total - collected - reused + excluded FROM crowd_order WHERE id = %s"
+        [(is_open, missing)] = query(sql, order.pk)
+        fewest_missing, fruitless = (
+            min(missing, fewest_missing),
+            0 if missing < fewest_missing else fruitless + person.is_new,
+        )
+        if not is_open or fruitless >= PATIENCE:
+            return
+        yield
 
-    @cache
-    def skill(participant: str) -> float:
-        return Random(f"{seed} {participant}").uniform(*SKILLS)
 
-    def reply(participant: str, subject: Subject) -> Reply:
-        person = Random(f"{seed} {participant} {subject.key}")
-        responses = {
-            q.name: q.clean(q.make_up(Random(f"{seed} {q.name} {subject.key}"), person, skill(participant)))
-            for q in questions
+class Person:
+    """All that they do follows from the seed, their name and what is stored, so they can be taken up again anywhere."""
+
+    def __init__(self, condition: Condition, number: int, seed: int) -> None:
+        self._condition, self._number, self.is_new = condition, number, False
+        job, params = condition.job, condition.params
+        apart = params.group and not params.is_within  # the conditions of such a group share nobody
+        self._name = f"sim-{job.label}-{number + 1:02}" if apart else f"sim-{number + 1:02}"
+        self._seed, self._key = seed, f"{seed} {self._name}"
+        traits, crowd = Random(self._key), params.simulation
+        is_spammer = traits.random() < crowd.spammers
+        spread = min(SKILL_SPREAD, crowd.skill, 1 - crowd.skill)
+        self._skill = 0 if is_spammer else crowd.skill + traits.uniform(-spread, spread)
+        self._seconds = crowd.seconds * traits.lognormvariate(0, 0.25) / (SPAMMERS_HURRY if is_spammer else 1)
+
+    def act(self) -> bool:
+        """Takes them to the end of their next page. Gives False once they have left."""
+        job = self._condition.job
+        journey = Journey(job.study_id, self._name, rehearsing=self._condition)
+        while (screen := journey.screen()).name != "page":
+            if screen.name == "welcome":
+                arms = [arm for arm in admission.arms_of(journey.setup) if job.block_uid in arm.split()]
+                self.is_new = journey.begin(arms[self._number % len(arms)])
+            elif screen.name == "questions":
+                questions = journey.setup.rules.questions
+                journey.answer_questions(make_up(questions, {}, truth="", person=Random(self._key), skill=0, gold={}))
+            elif screen.name in ("instructions", "feedback"):
+                journey.go_on(screen.name)
+            else:
+                return False
+        return self._take(journey, screen)
+
+    def _take(self, journey: Journey, screen: Screen) -> bool:
+        page, enrolment, params = screen.page, screen.enrolment, self._condition.params
+        assert page and enrolment
+        draws = Random(f"{self._key} {self._condition.job.label} {enrolment.pages}")
+        if draws.random() < params.simulation.drop_out:
+            assignment.give_up_page(enrolment)
+            journey.lapse()
+            return False
+        gold = assignment.gold_on([unit_id for unit_id in page.unit_ids if unit_id not in page.held])
+        replies = {
+            unit_id: self._reply(shown, gold.get(unit_id, {}))
+            for unit_id, shown in assignment.shown_on(page.unit_ids).items()
         }
-        return Reply(responses, round(person.lognormvariate(2, 0.5), 1))
+        check = page.check and (page.check.answer if self._skill else draws.choice(page.check.options))
+        journey.submit(page, replies, check)
+        return True
 
-    for batch in units:
-        queues = {unit_id: Random(f"{seed} {s.key}").sample(range(TEAM), TEAM) for unit_id, s in batch.items()}
-        for vote in range(params.votes_per_item):
-            work = defaultdict(list)
-            for unit_id, queue in queues.items():
-                work[f"{prefix}{vote - vote % TEAM + queue[vote % TEAM] + 1:02}"].append(unit_id)
-            for participant, unit_ids in work.items():
-                for page in batches(unit_ids, params.items_per_page):
-                    yield Turn(participant, {unit_id: reply(participant, batch[unit_id]) for unit_id in page})
+    def _reply(self, shown: dict[str, str], gold: dict[str, Any]) -> Reply:
+        item = f"{self._seed} {to_json(shown)}"
+        draws, accepted = Random(f"{self._name} {item}"), {name: each["accepted"] for name, each in gold.items()}
+        responses = make_up(
+            self._condition.params.task, shown, truth=item, person=draws, skill=self._skill, gold=accepted
+        )
+        return Reply(responses, round(self._seconds * draws.lognormvariate(0, 0.4), 1))

@@ -1,58 +1,20 @@
-import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connection
-from django.test import Client
 
 from runs import services
-from runs.crowd.models import Answer, Job, Page
+from runs.crowd.models import Answer, Page
 from runs.models import Step
 from tests.lab import crowd_task, states, texts
-
-
-class Person:
-    def __init__(self, job=None):
-        self.client, self.url = Client(), (job or Job.objects.get()).get_absolute_url()
-        self.look()
-
-    def look(self):
-        return self._see(self.client.get(self.url))
-
-    def form(self, option="0"):
-        hidden = re.findall(r'type="hidden" name="(\w+)" value="(\w+)"', self.html)
-        return dict(hidden) | dict.fromkeys(re.findall(r'name="(u[\d-]+)"', self.html), option)
-
-    def send(self, form=None):
-        return self._see(self.client.post(self.url, form or self.form(), follow=True))
-
-    start = send
-
-    def work(self):
-        while "<form" in self.html:
-            self.send()
-        return self
-
-    def _see(self, response):
-        self.html, self.status = response.content.decode(), response.status_code
-        return self
-
-
-def publish(lab, items=2, **task):
-    run = lab.start({"ask": crowd_task(**task)}, items=texts(items))
-    lab.work()
-    return run
-
-
-def expire_pages():
-    Page.objects.update(expires_at=0)
+from tests.runs.crowd.people import Person, let_time_pass, publish
 
 
 def test_the_block_waits_in_no_process_until_people_have_answered(lab):
     run = publish(lab, items=3, votes=2)
     assert (states(lab.finish(run)), run.state) == ({"ask": "waiting"}, "waiting")
 
-    assert "Your answers to 3 items are saved" in Person().work().html
+    assert "Items saved: 3" in Person().work().html
     assert states(lab.finish(run)) == {"ask": "waiting"}
     Person().work()
     report = lab.finish(run)
@@ -116,9 +78,9 @@ def test_an_abandoned_page_goes_to_another_and_its_late_answers_are_kept_for_lat
     run = publish(lab, votes=1)
     slow = Person().start()
     quick = Person().start()
-    assert "Every item is taken" in quick.html
+    assert "Every place is taken" in quick.html
 
-    expire_pages()
+    let_time_pass()
     quick.look().start().work()
     slow.send(slow.form(option="1"))
 
@@ -131,7 +93,7 @@ def test_a_late_page_counts_where_its_places_are_still_free(lab):
     run = publish(lab, votes=1)
     person = Person().start()
     first_tab = person.form()
-    expire_pages()
+    let_time_pass()
     second_tab = person.look().form()
 
     person.send(first_tab).send(second_tab)
@@ -168,18 +130,6 @@ def test_a_timeout_fails_the_wait_and_closes_the_job(lab):
 
     assert "timed out after 1000 s" in lab.finish(run)["blocks"]["ask"]["error"]
     assert "closed" in Person().html
-
-
-def test_somebody_who_has_seen_one_condition_is_kept_out_of_the_other(lab):
-    lab.start({"a": crowd_task(group="g"), "b": crowd_task(group="g")}, items=texts(2))
-    lab.work()
-    person = Person(Job.objects.get(label="a")).start()
-    proof = {"proof": person.form()["proof"]}
-
-    person.url = Job.objects.get(label="b").get_absolute_url()
-
-    assert "already taken part" in person.look().html
-    assert "already taken part" in person.send(proof).html
 
 
 def test_a_rehearsals_job_has_no_pages(lab):

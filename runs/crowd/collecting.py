@@ -1,0 +1,68 @@
+"""do-wait's last act: a complete order's answers, as rows."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from django.db import transaction
+
+from runs.crowd import orders
+from runs.crowd.models import Order, Participation
+from runs.crowd.params import ORDER_COLUMN, DoParams
+from runs.crowd.subjects import Subject, Subjects
+from runs.sql import fetch, from_json, query, query_in, update
+from workflows.values import Row, Value
+
+
+def collect(order: Order, params: DoParams, subjects: Subjects) -> Value:
+    answers = Value.of_rows(_answer_rows(order, params, subjects))
+    with transaction.atomic():
+        # Somebody may have been excluded since the order was complete, and the counts must match the rows.
+        order.refresh_from_db()
+        gone = order.collected + order.reused - (answers.row_count or 0)
+        update(order, excluded=max(gone, 0), reused=order.reused - min(gone, 0))
+        orders.show_progress(order, order.job)
+    sql = "DELETE FROM crowd_demand WHERE id IN (SELECT id FROM crowd_demand WHERE order_id = %s LIMIT %s) RETURNING 1"
+    while True:
+        with transaction.atomic():
+            if not query(sql, order.pk, orders.UNITS_PER_COMMIT):
+                return answers
+
+
+def with_unit_ids(job_id: int, subjects: Iterable[Subject]) -> Iterator[dict[int, Subject]]:
+    """Leaves out any that the job has no unit for."""
+    for batch in orders.batches(subjects, orders.UNITS_PER_COMMIT):
+        sql = "SELECT key, id FROM crowd_unit WHERE job_id = %s AND key IN ({})"
+        ids = dict(query_in(sql, job_id, among=(subject.key for subject in batch)))
+        yield {ids[subject.key]: subject for subject in batch if subject.key in ids}
+
+
+def _answer_rows(order: Order, params: DoParams, subjects: Subjects) -> Iterator[Row]:
+    """The items in their order, each with its earliest answers."""
+    job = order.job
+
+    @cache
+    def about(participant_id: int) -> Row:
+        row: Row = {"experimental_group": params.group, "condition": order.label} if params.group else {}
+        if not (params.is_within or params.study.questions):
+            return row
+        person = fetch(Participation, "participant_id = %s AND study_id = %s", participant_id, job.study_id)
+        if params.is_within:
+            sequence = person.conditions.split() if person else []
+            row[ORDER_COLUMN] = sequence.index(job.block_uid) + 1 if job.block_uid in sequence else None
+        attributes = from_json(person.attributes) if person else {}
+        return row | {question.name: attributes.get(question.name) for question in params.study.questions}
+
+    for units in with_unit_ids(job.pk, (subject for subject in subjects if not subject.gold)):
+        answers = defaultdict(list)
+        for unit_id, *answer in query_in(
+            "SELECT unit_id, participant_id, person.name, seconds, responses FROM crowd_answer answer"
+            " JOIN crowd_participant person ON person.id = participant_id"
+            " WHERE status = 'counted' AND unit_id IN ({}) ORDER BY answer.id",
+            among=units,
+        ):
+            answers[unit_id].append(answer)
+        for unit_id, subject in units.items():
+            carried = subjects.carried(subject)
+            for participant_id, worker, seconds, responses in answers[unit_id][: order.votes]:
+                yield {**carried, "worker": worker, "seconds": seconds, **about(participant_id), **from_json(responses)}
