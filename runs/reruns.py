@@ -22,10 +22,7 @@ _COPIED = (
 
 def rerun_from(*, run: Run, label: str, with_dependants: bool = False, started_by: Any = None) -> list[Run]:
     """The new run comes first. Dependants are other workflows' runs for the date that used what the block leads to."""
-    require_block(run, label)
-    if run.parent_id:
-        raise Refusal(f"Run {run.pk} is a sub-workflow of run {run.parent_id}. Rerun from its block there.")
-    starts = _with_dependants(run, label) if with_dependants else {run: [label]}
+    starts = rerun_starts(run, label, with_dependants=with_dependants)
     reruns = [
         Run(
             **{name: getattr(earlier, name) for name in _COPIED},
@@ -39,13 +36,22 @@ def rerun_from(*, run: Run, label: str, with_dependants: bool = False, started_b
     return list(launch(reruns, before_beginning=_keep_what_stands))
 
 
+def rerun_starts(run: Run, label: str, *, with_dependants: bool) -> dict[Run, list[str]]:
+    """The runs that a rerun would replace, each with the blocks that it would begin from."""
+    require_block(run, label)
+    if run.parent_id:
+        raise Refusal(f"Run {run.pk} is a sub-workflow of run {run.parent_id}. Rerun from its block there.")
+    # A trial produces nothing, so nothing depends on it.
+    return _with_dependants(run, label) if with_dependants and run.version_id else {run: [label]}
+
+
 def _affected(run: Run, labels: list[str]) -> set[str]:
     return reachable(labels, children_of(load_plan(run.graph_id).parents))
 
 
 def _with_dependants(run: Run, label: str) -> dict[Run, list[str]]:
     latest = run.same_batch().exclude(workflow_id=run.workflow_id).values("workflow_id").annotate(last=Max("pk"))
-    runs = [run, *Run.objects.filter(pk__in=latest.values("last")).order_by("pk")]
+    runs = [run, *Run.objects.filter(pk__in=latest.values("last")).select_related("workflow").order_by("pk")]
     # A block that has not taken its products yet will wait for the new ones by itself.
     consumers = {each: set(each.steps.filter(bound__isnull=False).values_list("label", flat=True)) for each in runs}
     starts, grown = {run: [label]}, [run]

@@ -9,6 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 from workflows.blocks.base import Parameters
 
 DEFAULT_QUEUE = "default"
+PRODUCT: dict[str, Any] = {"widget": "product"}  # the editor suggests the project's products
 MAX_BLOCKS = 20_000
 MAX_LABEL = 200
 YEAR = 365 * 24 * 3600
@@ -49,8 +50,14 @@ class BlockSpec(Parameters):
     retries: int = Field(0, ge=0, le=100, description="Further tries after a failure.")
     retry_delay: float = Field(0, ge=0, le=YEAR, description="Seconds before the first retry; doubles each time.")
     timeout: float | None = Field(None, gt=0, le=YEAR, description="Seconds after which a try fails.")
-    produces: Names = Field(default_factory=list, description="Products that this block's output is part of.")
-    requires: Names = Field(default_factory=list, description="Products to wait for, from any workflow of the project.")
+    produces: Names = Field(
+        default_factory=list, description="Products that this block's output is part of.", json_schema_extra=PRODUCT
+    )
+    requires: Names = Field(
+        default_factory=list,
+        description="Products to wait for, from any workflow of the project.",
+        json_schema_extra=PRODUCT,
+    )
     priority: int = Field(0, ge=-1_000_000, le=1_000_000, description="Among ready steps, the highest starts first.")
     queue: Name = Field(DEFAULT_QUEUE, description="Only workers that serve this queue run it.")
     start_after: str | None = Field(None, description="A time on the run's date (09:30), or a date and time.")

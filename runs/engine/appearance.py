@@ -21,6 +21,7 @@ def block_view(nodes: Sequence[Node], steps: Sequence[StepState]) -> dict[str, A
         "state": state,
         "phase": nodes[at].phase,
         "reason": HELD if step.held and state == State.RUNNING else step.reason,
+        "held": step.held and state == State.RUNNING,
         "log_length": len(step.log),
         "cached": last.cached,
         "attempts": max(each.attempts for each in steps),

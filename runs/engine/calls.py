@@ -19,6 +19,9 @@ class Post:
     queues: tuple[str, ...] = (DEFAULT_QUEUE,)
     only_runs: frozenset[int] | None = None  # with their sub-workflows, where a command started the workers for these
 
+    def takes(self, queue: str, root_id: int) -> bool:
+        return queue in self.queues and (self.only_runs is None or root_id in self.only_runs)
+
     def channel(self, queue: str) -> str:
         """The django-q queue for a queue of ours. A command's workers must not swallow calls meant for a server's."""
         is_private = self.only_runs is not None and queue in self.queues

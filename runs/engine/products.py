@@ -1,26 +1,34 @@
 """Whether a product's producers in other workflows have finished. Those in the consumer's own run are its parents."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import Max, QuerySet
 
 from runs.engine.frozen import load_plan
-from runs.engine.plan import Node, Plan
+from runs.engine.plan import Node
 from runs.engine.states import Bound, State
-from runs.models import Run
+from runs.models import Run, Step
+from runs.sql import MAX_PARAMETERS
 from workflows.models import Declaration
 
 REASONS_GIVEN = 3
 
 
 @dataclass(frozen=True)
-class Producer:
-    """A declared producer, in its workflow's latest run for the date."""
+class Party:
+    """A declared producer or consumer, in its workflow's latest run for the date."""
 
     workflow_id: int
     name: str  # workflow.label
     run_id: int | None = None
+    run_state: str | None = None
     label: str = ""  # in that run
     state: str = State.NOT_STARTED
+    reason: str = ""  # what it waits for, or its error
     output_hash: str | None = None
 
     @property
@@ -39,8 +47,7 @@ class Supply:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.producers = cache(self._producers)
-        self.latest_run = cache(self._latest_run)
+        self._producers: dict[str, list[Party]] = {}
 
     def resolve(self, node: Node, workflow_id: int) -> Bound | str:
         """The outputs that other workflows bring to the step, or else what holds it up."""
@@ -48,29 +55,69 @@ class Supply:
         for product, own in node.products.items():
             others = [producer for producer in self.producers(product) if producer.workflow_id != workflow_id]
             bound[product] = {producer.name: producer.output_hash for producer in others}
-            delays = [producer.delay(self._run.date) for producer in others if not producer.is_done]
-            if delays or not (own or others):
-                more = [f"and {len(delays) - REASONS_GIVEN} more"] if len(delays) > REASONS_GIVEN else []
-                reasons.append(f"“{product}”: {'; '.join(delays[:REASONS_GIVEN] + more) or 'no block produces it'}.")
+            if (others or not own) and (hold := self.hold(others)):
+                reasons.append(f"“{product}”: {hold}.")
         return "Waits for " + " Also for ".join(reasons) if reasons else bound
 
-    def _producers(self, product: str) -> list[Producer]:
-        declared = Declaration.objects.filter(workflow__project_id=self._run.project_id, product=product, produces=True)
+    def hold(self, producers: list[Party]) -> str:
+        """What keeps a product with these producers from being available. Empty where nothing does."""
+        delays = [producer.delay(self._run.date) for producer in producers if not producer.is_done]
+        more = [f"and {len(delays) - REASONS_GIVEN} more"] if len(delays) > REASONS_GIVEN else []
+        return "; ".join(delays[:REASONS_GIVEN] + more) if producers else "no block produces it"
+
+    def producers(self, product: str) -> list[Party]:
+        if product not in self._producers:
+            self._producers[product] = self.parties(produces=True, product=product)[product]
+        return self._producers[product]
+
+    def parties(self, *, produces: bool, **narrowed: Any) -> defaultdict[str, list[Party]]:
+        """Each product's producers or consumers, in three queries however many there are."""
+        declared = Declaration.objects.filter(workflow__project_id=self._run.project_id, produces=produces, **narrowed)
         rows = declared.order_by("workflow__name", "pk").values_list(
-            "workflow_id", "workflow__name", "label", "block_uid"
+            "product", "workflow_id", "workflow__name", "label", "block_uid"
         )
-        return [self._producer(workflow_id, f"{name}.{label}", uid) for workflow_id, name, label, uid in rows]
+        runs = self._latest_runs(declared)
+        uids = defaultdict(set)
+        for _, workflow_id, _, _, uid in rows:
+            uids[workflow_id].add(uid)
+        places = {
+            (workflow_id, uid): place
+            for workflow_id, run in runs.items()
+            for uid, place in _places(run.graph_id, frozenset(uids[workflow_id])).items()
+        }
+        steps = _steps(runs.values(), {number for _, numbers in places.values() for number in numbers})
+        found = defaultdict(list)
+        for product, workflow_id, workflow_name, declared_label, uid in rows:
+            party = Party(workflow_id, f"{workflow_name}.{declared_label}")
+            if place := places.get((workflow_id, uid)):
+                run = runs[workflow_id]
+                party = _in_run(party, run, place[0], [steps[run.pk, number] for number in place[1]])
+            found[product].append(party)
+        return found
 
-    def _latest_run(self, workflow_id: int) -> Run | None:
-        return self._run.same_batch().filter(workflow_id=workflow_id).first()
+    def _latest_runs(self, declared: QuerySet[Declaration]) -> dict[int, Run]:
+        runs = self._run.same_batch().filter(workflow_id__in=declared.values("workflow_id"))
+        latest = runs.values("workflow_id").annotate(last=Max("pk")).values("last")
+        return {run.workflow_id: run for run in Run.objects.filter(pk__in=latest).only("workflow", "graph", "state")}
 
-    def _producer(self, workflow_id: int, name: str, block_uid: str) -> Producer:
-        run = self.latest_run(workflow_id)
-        plan: Plan | None = run and load_plan(run.graph_id)  # type: ignore[assignment]
-        if not (run and plan and (label := plan.labels_by_id.get(block_uid))):
-            return Producer(workflow_id, name)
-        steps = run.steps.filter(number__in=plan.steps_of[label]).order_by("number")
-        rows = list(steps.values_list("state", "entry__outputs"))
-        state = next((state for state, _ in rows if state != State.FINISHED), State.FINISHED)
-        first_port = rows[-1][1][0][1] if state == State.FINISHED else None
-        return Producer(workflow_id, name, run.pk, label, state, first_port)
+
+@lru_cache(maxsize=1024)  # whole plans are large, so fewer are kept than a project may have workflows
+def _places(graph_hash: str, uids: frozenset[str]) -> dict[str, tuple[str, range]]:
+    """The label and step numbers of each of these blocks that the graph has."""
+    plan = load_plan(graph_hash)
+    return {uid: (label, plan.steps_of[label]) for uid in uids if (label := plan.labels_by_id.get(uid))}
+
+
+def _steps(runs: Iterable[Run], numbers: set[int]) -> dict[tuple[int, int], Any]:
+    steps = Step.objects.filter(run__in=[run.pk for run in runs])
+    if len(numbers) < MAX_PARAMETERS:
+        steps = steps.filter(number__in=numbers)
+    rows = steps.values_list("run_id", "number", "state", "reason", "error", "entry__outputs", named=True)
+    return {(row.run_id, row.number): row for row in rows}
+
+
+def _in_run(party: Party, run: Run, label: str, steps: list[Any]) -> Party:
+    step = next((step for step in steps if step.state != State.FINISHED), steps[-1])
+    reason = step.error["message"] if step.state == State.FAILED and step.error else step.reason
+    first_port = step.entry__outputs[0][1] if step.state == State.FINISHED else None
+    return Party(party.workflow_id, party.name, run.pk, run.state, label, step.state, reason, first_port)

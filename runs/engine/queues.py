@@ -55,7 +55,7 @@ def next_turn(*, other_than: tuple[int, str] | None = None) -> Turn | None:
         Turn(run_id, queue, priority, ready_since)
         for queue, run_id, root_id, workflow_id, max_running, ready_since, priority in found
         if (run_id, queue) != other_than
-        and (post.only_runs is None or root_id in post.only_runs)
+        and post.takes(queue, root_id)
         and load.room(queue, limits, workflow_id, max_running) > 0
     ]
     return min(turns, key=lambda turn: (-turn.priority, turn.ready_since), default=None)

@@ -66,11 +66,11 @@ class SubWorkflow(FlowBlock):
         if child.state != State.FINISHED:
             raise BlockError(_why_it_stopped(child))
         output = self._output_of(child)
-        settled = bool(self.params.until) and self._is_settled(output)
+        settled = self._is_settled(output) if self.params.until else None
         context.log.write(f"Round {latest.number} finished as run {child.pk}.\n")
         if not settled and latest.number < self.params.max_rounds:
             return self._begin_round(run, context, latest.number + 1, output)
-        if self.params.until and not settled:
+        if settled is False:
             context.log.write("The bound is reached, and some rows still do not meet the conditions.\n")
         self._show(run, context.label, latest, done=latest.number, total=latest.number, settled=settled)
         return output
@@ -110,7 +110,7 @@ class SubWorkflow(FlowBlock):
                 raise BlockError("The block was stopped before its round began.")
             services.launch([child])
             begun = run.rounds.create(label=context.label, number=number, child=child)
-            self._show(run, context.label, begun, done=number - 1, total=self.params.max_rounds, settled=False)
+            self._show(run, context.label, begun, done=number - 1, total=self.params.max_rounds, settled=None)
         return _waiting_for(begun)
 
     def _output_name(self, child: Run) -> tuple[str, str]:

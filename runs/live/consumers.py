@@ -132,9 +132,13 @@ class RunConsumer(Watcher):
 
 
 class RunListConsumer(Watcher):
-    """`/ws/runs/` sends the summary of each run that changes in the user's projects, after a first, empty message."""
+    """`/ws/runs/` sends the summary of each run that changes in the user's projects, after a first, empty message.
+
+    With `?workflows`, it also sends `{"project": ID}` when a workflow of that project is saved, renamed or deleted.
+    """
 
     async def connect(self) -> None:
+        self.wants_saves = "workflows" in parse_qs(self.scope["query_string"].decode(), keep_blank_values=True)
         await self.start_watching(ALL_RUNS)
 
     def admits(self, user: Any) -> bool:
@@ -147,6 +151,7 @@ class RunListConsumer(Watcher):
         return after
 
     async def forward(self, news: list[Any]) -> None:
+        news = [each for each in news if "id" in each or self.wants_saves]
         if any(run["project"] not in self.projects for run in news):
             self._check_at = float("-inf")  # the project may be new
             await self.is_allowed()

@@ -44,6 +44,7 @@ class Tail:
         self._sent: dict[int, int] = {}  # for each run, the last event's number; for ALL_RUNS, its id
         self._behind = False
         self._running = False
+        self._workflows: set[tuple[Any, ...]] = set()
 
     def watch(self, run_id: int, after: int) -> None:
         with self._lock:
@@ -76,6 +77,7 @@ class Tail:
                     summaries_due = True
                 if summaries_due and ALL_RUNS in sent and now - summarised_at > SUMMARY_SECONDS:
                     self._send_summaries(sent[ALL_RUNS])
+                    self._send_saves()
                     summaries_due, summarised_at = False, now
                 if now - beaten_at > HEARTBEAT_SECONDS:
                     beaten_at = now
@@ -103,6 +105,17 @@ class Tail:
         ]
         if runs:
             self._send(ALL_RUNS, runs, up_to=latest)
+
+    def _send_saves(self) -> None:
+        """Names each project in which a workflow was saved, renamed or deleted."""
+        sql = (
+            "SELECT project_id, id, name, (SELECT MAX(number) FROM workflows_version WHERE workflow_id = workflow.id)"
+            " FROM workflows_workflow workflow"
+        )
+        workflows = set(query(sql))
+        if projects := {project_id for project_id, *_ in workflows ^ self._workflows}:
+            self._send(ALL_RUNS, [{"project": project_id} for project_id in projects])
+        self._workflows = workflows
 
     def _send(self, run_id: int, news: list[Any], up_to: int | None = None) -> None:
         sending = get_channel_layer().group_send(group_of(run_id), {"type": "news", "news": news})

@@ -11,30 +11,28 @@ from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
 
 from runs import reports, services
+from runs.engine.frozen import load_plan
 from runs.models import CacheEntry, Run
-from runs.reruns import rerun_from
+from runs.product_map import suppliers_of
 from runs.web import blocks, caching, comparing, downloads
 from runs.web import serializers as shapes
 from runs.web.filters import CacheEntryFilter, RunFilter, listed_runs
+from runs.web.products import SuppliedProductSerializer
+from runs.web.recovery import RecoveryRoutes
 from runs.web.sorting import sorted_rows
 from runs.web.starting import start_requested_run
 from workflows.errors import Refusal, suggest
 from workflows.tables import CONTENT_TYPES
 from workflows.values import Value
 from workflows.web.api import ProjectViewSet
-
-
-def checked(shape: type[Serializer[Any]], data: Any) -> dict[str, Any]:
-    serializer = shape(data=data)
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)
+from workflows.web.project_api import checked
 
 
 def with_snapshot(run: Run) -> dict[str, Any]:
-    return {**shapes.RunSerializer(run).data, **reports.snapshot(run.pk)}
+    parameters = load_plan(run.graph_id).spec.parameters
+    return {**shapes.RunSerializer(run).data, "parameters": parameters, **reports.snapshot(run.pk)}
 
 
 def cleared(entries: QuerySet[CacheEntry]) -> Response:
@@ -43,12 +41,15 @@ def cleared(entries: QuerySet[CacheEntry]) -> Response:
     return Response({"cleared": count, "detail": detail})
 
 
-class RunViewSet(mixins.ListModelMixin, ProjectViewSet):
+class RunViewSet(mixins.ListModelMixin, RecoveryRoutes):
     """Runs in your projects, the newest first."""
 
     queryset = listed_runs()
     serializer_class = shapes.RunSerializer
     filterset_class = RunFilter
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return super().filter_queryset(queryset) if self.action == "list" else queryset
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # A download's `format` names the file's, which is no renderer's.
@@ -120,27 +121,11 @@ class RunViewSet(mixins.ListModelMixin, ProjectViewSet):
         page = pairs[asked["offset"] : asked["offset"] + asked["limit"]]
         return Response({"count": len(pairs), "results": comparing.compare_blocks(run, other, page)})
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    def cancel(self, request: Request, pk: str) -> Response:
-        """Stop the run. No step starts after this."""
-        services.cancel_run(run := self.get_object())
-        return Response(shapes.RunSerializer(run).data)
-
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    def retry(self, request: Request, pk: str) -> Response:
-        """Go on with a failed or cancelled run. No finished block is redone."""
-        services.retry_run(run := self.get_object())
-        return Response(shapes.RunSerializer(run).data)
-
-    @extend_schema(request=shapes.RunBlockNameSerializer, responses={201: shapes.RunSerializer})
-    @action(detail=True, methods=["post"])
-    def rerun(self, request: Request, pk: str) -> Response:
-        """Start a new run of the same graph and items, in which a block and what follows it run again."""
-        run, asked = self.get_object(), checked(shapes.RunBlockNameSerializer, request.data)
-        rerun = rerun_from(run=run, label=asked["label"], started_by=request.user)[0]
-        return Response(shapes.RunSerializer(rerun).data, status=201)
+    @extend_schema(responses=SuppliedProductSerializer(many=True), filters=False)
+    @action(detail=True, pagination_class=None)
+    def products(self, request: Request, pk: str) -> Response:
+        """The products that the run requires, with their producers in other workflows."""
+        return Response(suppliers_of(self.get_object()))
 
     @extend_schema(request=shapes.RunBlockNameSerializer, responses=shapes.ClearedCacheSerializer)
     @action(detail=True, methods=["post"], url_path="clear-cache")

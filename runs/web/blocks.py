@@ -45,6 +45,8 @@ def frozen_graph(run: Run) -> dict[str, Any]:
             "title": types[specs[label].type].title if specs[label].type in types else specs[label].type,
             "ports": ports[label],
             "position": specs[label].position,
+            "produces": specs[label].produces,
+            "requires": specs[label].requires,
         }
         for label in plan.steps_of
     ]
@@ -76,6 +78,14 @@ def block_details(run: Run, label: str) -> dict[str, Any]:
         "inputs": _describe(reports.block_inputs(run, label)),
         "outputs": _describe(reports.block_outputs(run, label)),
         "cache": explain_cache(run, label, view),
+        "rounds": list(
+            run.rounds.filter(label=label).order_by("number").values("number", "child", state=F("child__state"))
+        ),
+        "decisions": list(
+            run.decisions.filter(label=label)
+            .order_by("pk")
+            .values("approved", "comment", "decided_at", by=F("decided_by__username"))
+        ),
     }
 
 

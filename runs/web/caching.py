@@ -11,7 +11,8 @@ from runs import reports
 from runs.engine import store
 from runs.models import CacheEntry, Run
 from workflows.errors import BlockError
-from workflows.graph import children_of, reachable
+from workflows.expansion import REFERENCE
+from workflows.graph import reachable
 from workflows.spec import BlockSpec
 from workflows.validation import build_block
 
@@ -51,9 +52,7 @@ def _reasons(run: Run, label: str, view: dict[str, Any]) -> tuple[list[Reason], 
         origin = CacheEntry.objects.values_list("run_id", flat=True).get(pk=view["entry"])
         made_by = f"run {origin}" if origin else "a run that has since been deleted"
         if run.rerun_from and not view["attempts"] and _was_kept(run, label, view["entry"]):
-            return [
-                ("kept", f"Kept from {made_by}: only “{'”, “'.join(run.rerun_from)}” and what follows it ran again.")
-            ], origin
+            return [("kept", f"Kept from {made_by}: only {_and_what_follows(run.rerun_from)} ran again.")], origin
         return [("reused", f"Reused from {made_by}, which had the same source, parameters and inputs.")], origin
     if not node.pure:
         if not node.reuses_cache:
@@ -62,9 +61,8 @@ def _reasons(run: Run, label: str, view: dict[str, Any]) -> tuple[list[Reason], 
         return [("answers", text)], None
     if not node.reuses_cache:
         return [("off", "The cache is off for this block, so it always runs. Turn it on in the editor.")], None
-    if run.rerun_from and label in reachable(run.rerun_from, children_of(plan.parents)):
-        text = f"This is a rerun from “{'”, “'.join(run.rerun_from)}”, so that block and what follows it ran again."
-        return [("rerun", text)], run.rerun_of_id
+    if run.rerun_from and not reachable([label], plan.parents).isdisjoint(run.rerun_from):
+        return [("rerun", f"This is a rerun, in which {_and_what_follows(run.rerun_from)} ran again.")], run.rerun_of_id
     if not view["attempts"]:
         return [("not_run", "The block has not run, so the cache has not been consulted.")], None
     return _against_previous(run, label, view["entry"])
@@ -102,17 +100,47 @@ def _differences(run: Run, label: str, previous: CacheEntry, before: Run) -> Ite
         yield "type", f"The block was of type “{then.type}” in run {before.pk}."
     elif names := changed_params(then, now):
         yield "params", f"Parameters changed since run {before.pk}: {_listed(names)}."
+        yield from _changed_references(run, before, now, names)
     new = {name: value.hash for name, value in reports.block_inputs(run, label).items()}
     old = {name: value.hash for name, value in reports.block_inputs(before, previous.label).items()}
     if names := [name for name in new | old if new.get(name) != old.get(name)]:
+        if products := [name for name in names if name in (*now.requires, *then.requires)]:
+            yield "product", f"Products changed since run {before.pk}: {_listed(products)}."
+        if products and before.date != run.date:
+            yield "date", f"Each date has its own products: run {before.pk} was for {before.date}, not {run.date}."
+        names = [name for name in names if name not in products]
         if names == ["default"] and not now.after:
             yield "input", f"The items changed since run {before.pk}."
-        else:
+        elif names:
             yield "input", f"Inputs changed since run {before.pk}: {_listed(names)}."
     elif list(new) != list(old):
         yield "input", f"The order of the inputs changed since run {before.pk}."
     if not previous.key:
         yield "cleared", f"The entry from run {before.pk} has been cleared."
+
+
+def _changed_references(run: Run, before: Run, block: BlockSpec, names: list[str]) -> Iterator[Reason]:
+    """Whether the run's date, or a parameter of the workflow, is what changed these parameters of the block."""
+    if not (run.version and block.id):
+        return
+    rows = run.version.blocks
+    # A repeated block's copy has the start of its id, then a suffix.
+    written = rows.filter(uid=block.id).first() or rows.filter(uid__startswith=block.id.rpartition("-")[0]).first()
+    if written is None:
+        return
+    used = list(REFERENCE.finditer(repr([written.params.get(name) for name in names])))
+    if any(match[6] for match in used):
+        used += REFERENCE.finditer(repr(written.options.get("for_each")))
+    if before.date != run.date and any(match[1] for match in used):
+        yield "date", f"The block uses the run's date, which was {before.date} then and is {run.date} now."
+    old, new = (store.load_plan(each.graph_id).spec.parameters for each in (before, run))
+    parameters = dict.fromkeys(match[5] for match in used if match[5])
+    if changed := [name for name in parameters if repr(old.get(name)) != repr(new.get(name))]:
+        yield "parameter", f"The block uses parameters of the workflow that have other values now: {_listed(changed)}."
+
+
+def _and_what_follows(labels: list[str]) -> str:
+    return f"{_listed(labels)} and what follows {'it' if len(labels) == 1 else 'them'}"
 
 
 def _full_params(block: BlockSpec) -> dict[str, Any]:

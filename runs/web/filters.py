@@ -30,10 +30,20 @@ class RunFilter(filters.FilterSet):
     started_before = filters.IsoDateTimeFilter("started_at", "lt")
     started_by = filters.CharFilter("started_by__username", help_text="A username.")
     trial = filters.BooleanFilter("version", "isnull", help_text="Whether the editor ran it to try a block.")
+    date = filters.DateFilter(help_text="The day that the run is for.")
+    parent = IdFilter()
+    child = filters.BooleanFilter(
+        "parent", "isnull", exclude=True, help_text="Sub-workflows' runs, which show only with this or `parent`."
+    )
 
     class Meta:
         model = Run
         fields: list[str] = []
+
+    def filter_queryset(self, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        asked = self.form.cleaned_data
+        runs: QuerySet[Run] = super().filter_queryset(queryset)
+        return runs if asked.get("parent") or asked.get("child") else runs.filter(parent=None)
 
 
 class CacheEntryFilter(filters.FilterSet):

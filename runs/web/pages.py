@@ -7,10 +7,13 @@ from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_sameorigin
 from django.views.decorators.http import require_safe
 
+from runs.engine.frozen import load_plan
+from runs.flow.models import Round
 from runs.models import Run, Source
 from runs.web import comparing
 from runs.web.api import with_snapshot
@@ -58,10 +61,18 @@ def run_page(request: HttpRequest, run_id: int) -> HttpResponse:
     data = {
         "run": with_snapshot(run),
         "graph": frozen_graph(run),
+        "productsUrl": _products_url(run),
         "canEdit": can_edit,
         "publicUrl": settings.PUBLIC_URL,
     }
-    return render(request, "runs/run.html", {"run": run, "can_edit": can_edit, "data": data})
+    context = {
+        "run": run,
+        "can_edit": can_edit,
+        "data": data,
+        "parameters": list(load_plan(run.graph_id).spec.parameters.items()),
+        "round": Round.objects.filter(child=run).first() if run.parent_id else None,
+    }
+    return render(request, "runs/run.html", context)
 
 
 @require_safe
@@ -107,6 +118,13 @@ def chart_frame(request: HttpRequest) -> HttpResponse:
 
 def _run(request: HttpRequest, run_id: int) -> Run:
     return get_object_or_404(within_projects_of(request.user, listed_runs()), pk=run_id)
+
+
+def _products_url(run: Run) -> str:
+    batch: dict[str, Any] = {"date": run.date, "source": run.source}
+    if run.is_rehearsal:
+        batch |= {"seed": run.seed, "recording": run.recording_id or ""}
+    return reverse("project-products", args=[run.project_id], query=batch)
 
 
 def _filtered(request: HttpRequest) -> RunFilter:

@@ -34,7 +34,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         fields = [
             *("id", "url", "project", "project_name", "workflow", "workflow_name", "version", "source", "seed"),
             *("state", "steps", "steps_done", "started_by", "started_at", "ended_at", "seconds"),
-            *("rerun_of", "rerun_from"),
+            *("date", "parent", "rerun_of", "rerun_from"),
         ]
 
     def get_steps(self, run: Run) -> int:
@@ -45,12 +45,13 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
 
 class RunSnapshotSerializer(RunSerializer):
+    parameters = serializers.DictField(read_only=True, help_text="The values of the workflow's parameters.")
     number = serializers.IntegerField(read_only=True, help_text="The last event that the snapshot includes.")
     run = serializers.DictField(read_only=True, help_text="The run's state, as events carry it.")
     blocks = serializers.DictField(read_only=True, help_text="Each block's state, under its label.")
 
     class Meta(RunSerializer.Meta):
-        fields = [*RunSerializer.Meta.fields, "number", "run", "blocks"]
+        fields = [*RunSerializer.Meta.fields, "parameters", "number", "run", "blocks"]
 
 
 class StartRunSerializer(serializers.Serializer[Any]):
@@ -60,6 +61,13 @@ class StartRunSerializer(serializers.Serializer[Any]):
     version = _id(required=False, allow_null=True, help_text="A version's number; the latest by default.")
     recording = serializers.FileField(required=False, help_text="The answers to replay.")
     recording_from = _id(required=False, help_text="A replayed run of this project, whose recording serves again.")
+    date = serializers.DateField(required=False, allow_null=True, help_text="The day that it is for; today by default.")
+    parameters = serializers.JSONField(default=dict, help_text="Values for the workflow's parameters, by name.")
+
+    def validate_parameters(self, value: Any) -> Any:
+        if not isinstance(value, dict):
+            raise serializers.ValidationError("Give a JSON object, from each parameter's name to its value.")
+        return value
 
 
 class RunBlockNameSerializer(serializers.Serializer[Any]):

@@ -13,21 +13,30 @@ from runs.models import Run, Source
 from runs.outputs import load_value
 from workflows.access import require_role, within_projects_of
 from workflows.errors import Refusal
-from workflows.models import Role, Workflow
+from workflows.models import Role, Version, Workflow
 from workflows.tables import read_table
 from workflows.values import Value
+from workflows.versions import latest_version
 
 
 def start_requested_run(user: Any, asked: dict[str, Any]) -> Run:
     workflow = get_object_or_404(within_projects_of(user, Workflow.objects.all()), pk=asked["workflow"])
     require_role(workflow.project_id, user, Role.EDITOR)
-    version = None
-    if (number := asked.get("version")) and not (version := workflow.versions.filter(number=number).first()):
-        raise Refusal(f"“{workflow.name}” has no version {number}. Leave `version` out to run the latest.")
+    version = numbered_version(workflow, asked.get("version"))
     options = services.RunOptions(
-        simulate=asked["source"] == Source.SIMULATED, recording=_recording(workflow, asked), seed=asked["seed"]
+        simulate=asked["source"] == Source.SIMULATED,
+        recording=_recording(workflow, asked),
+        seed=asked["seed"],
+        date=asked.get("date"),
+        parameters=asked["parameters"],
     )
     return services.start_run(workflow=workflow, options=options, version=version, started_by=user)
+
+
+def numbered_version(workflow: Workflow, number: int | None) -> Version:
+    if version := workflow.versions.filter(number=number).first() if number else latest_version(workflow):
+        return version
+    raise Refusal(f"“{workflow.name}” has no version {number}. Leave `version` out to run the latest.")
 
 
 def _recording(workflow: Workflow, asked: dict[str, Any]) -> Value | None:

@@ -14,6 +14,7 @@ from django.urls import reverse
 from crowdhub.accounts.tokens import create_token
 from runs.crowd.models import Answer, Job, Study
 from runs.models import CacheEntry, Cluster, Queue, Run
+from runs.notifications import telling
 from tests.lab import code, crowd_task, texts
 from workflows import members
 from workflows.items import add_items
@@ -51,6 +52,11 @@ def fill(lab, name):
     live, rehearsal = project.runs.all()
     live.decisions.create(label="check", asked_at=0, approved=True)
     live.rounds.create(label="loop", number=1, child=rehearsal)
+    schedule = live.workflow.schedules.create(cron="0 9 * * *", author=owner)
+    schedule.firings.create(due_at=live.started_at, outcome="started", run=live)
+    project.destinations.create(name="Chat", service="Slack", sealed_url="sealed")
+    telling.set_preference(user=owner)
+    telling.Audience(project).notify(kind="failed", title="Failed", workflow=live.workflow, body="", path="/", run=live)
     return project
 
 
@@ -199,8 +205,8 @@ def test_health_says_what_waits_and_why(lab, admin_client):
         pytest.approx(130, abs=30),
         [("queue default", 1)],
     )
-    Cluster.objects.create(host="elsewhere", pid=1, workers=2)
-    assert f"Run {run.pk} is waiting for a free worker" in admin_client.get("/admin/health/").text
+    Cluster.objects.create(host="elsewhere", pid=1, workers=2, queues=["gpu"])
+    assert f"Run {run.pk} is waiting. No worker serves the queue “default”" in admin_client.get("/admin/health/").text
     lab.work()
     assert "keeping up" in admin_client.get("/admin/health/").text
 

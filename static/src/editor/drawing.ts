@@ -1,6 +1,8 @@
 /** The workflow as the editor holds it (see workflows/drawings.py). Every change gives a new drawing and keeps unknown keys. */
 import { layout } from "../shared/graph/layout";
+import { type Declarer, productGraph } from "../shared/graph/products";
 import { BLOCK_WIDTH, blockHeight } from "../shared/graph/size";
+import { asList, asText } from "./form/schema";
 
 export type Point = [number, number];
 export type Block = { id: string; label: string; type: string; after: string[]; params: Record<string, unknown>; position?: Point; [setting: string]: unknown };
@@ -31,6 +33,9 @@ export function arcsOf({ blocks }: Drawing): Arc[] {
     }),
   );
 }
+
+const productNames = (value: unknown) => asList(value).map((name) => asText(name).trim()).filter(Boolean);
+export const declarersOf = ({ blocks }: Drawing): Declarer[] => blocks.map(({ id, produces, requires }) => ({ id, produces: productNames(produces), requires: productNames(requires) }));
 
 /** The block and all that it comes after, or with `forwards` all that comes after it. */
 export function lineage(drawing: Drawing, id: string, forwards = false): Set<string> {
@@ -134,7 +139,8 @@ export function move(drawing: Drawing, to: (id: string, from: Point) => Point | 
 export function arrange(drawing: Drawing, ports: Ports): Drawing {
   const rank = (arc: Arc) => Math.max(0, ports.get(arc.source)?.indexOf(arc.port) ?? 0);
   const sizes = drawing.blocks.map(({ id }) => ({ id, height: blockHeight(ports.get(id)?.length) }));
-  const places = layout(sizes, arcsOf(drawing).sort((a, b) => rank(a) - rank(b)));
+  const products = productGraph(declarersOf(drawing));
+  const places = layout([...sizes, ...products.nodes], [...arcsOf(drawing).sort((a, b) => rank(a) - rank(b)), ...products.edges]);
   return move(drawing, (id) => places.has(id) ? [places.get(id)!.x, places.get(id)!.y] : undefined);
 }
 

@@ -1,4 +1,5 @@
 import { useSyncExternalStore } from "react";
+import type { Outsiders } from "../shared/graph/products";
 import { type Arc, type Drawing, type Point, type Ports, withPositions } from "./drawing";
 import { type Draft, page, type Standing } from "./page";
 
@@ -7,6 +8,9 @@ export type Outlet = { source: string; port: string };
 /** Where a new block goes: at a place, after a block's port, before a block, or into an arc. */
 export type Placement = { at?: Point; from?: Outlet; before?: string; into?: Arc };
 export type Overlay = { kind: "add"; placement: Placement } | { kind: "connect" | "input" | "find" | "history" | "shortcuts" | "rename" | "delete" };
+
+/** `of` and `critical` are by block id; `critical` gives the place on the path. */
+export type Levels = { of: Map<string, number>; count: number; path: string[]; critical: Map<string, number>; run: number | null; seconds: number | null };
 
 type State = {
   drawing: Drawing;
@@ -26,6 +30,11 @@ type State = {
   /** By block id, as of the last time that its parameters were valid. */
   ports: Ports;
   columns: ReadonlyMap<string, string[]>;
+  /** Each product of the project, with its producers in other workflows. */
+  products?: Outsiders;
+  showsLevels: boolean;
+  /** Or why there are none. */
+  levels: Levels | string | null;
   standing: Standing;
   /** The drawing that the server is known to hold. */
   stored: Drawing;
@@ -41,7 +50,7 @@ const HISTORY = 200;
 
 export let state: State = {
   ...{ drawing: opened, stored: opened, past: [], future: [], standing, name: page.name, notices, fault: "", conflict: null },
-  ...{ selected: new Set(), inspected: null, overlay: null, trial: null, problems: new Map(), ports: new Map(), columns: new Map() },
+  ...{ selected: new Set(), inspected: null, overlay: null, trial: null, problems: new Map(), ports: new Map(), columns: new Map(), showsLevels: false, levels: null },
 };
 const listeners = new Set<() => void>();
 

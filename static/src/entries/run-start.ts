@@ -1,3 +1,4 @@
+import { showParameters } from "../runs/parameters";
 import "../runs/start.css";
 import { ApiError, api, errorMessage } from "../shared/api";
 import { element } from "../shared/dom";
@@ -27,6 +28,17 @@ function prepare(form: HTMLFormElement) {
     refusal.hidden = true;
   }
 
+  function refuse(error: unknown) {
+    refusal.replaceChildren(...explain(error));
+    refusal.hidden = false;
+    refusal.scrollIntoView({ block: "nearest" });
+  }
+
+  // Asked for at each opening, since the editor may have saved other parameters. No run starts without them.
+  const dialog = form.closest("dialog")!;
+  let parameters: ReturnType<typeof showParameters>;
+  new MutationObserver(() => dialog.open && (parameters = showParameters(form)).catch(refuse)).observe(dialog, { attributeFilter: ["open"] });
+
   form.onchange = reset;
   form.onsubmit = async (event) => {
     event.preventDefault();
@@ -36,19 +48,18 @@ function prepare(form: HTMLFormElement) {
     const body = new FormData(form);
     if (!(body.get("recording") as File | null)?.name) body.delete("recording");
     try {
+      body.set("parameters", (await parameters)());
       location.assign((await api.post<{ url: string }>("/api/runs/", body)).url);
     } catch (error) {
-      refusal.replaceChildren(...explain(error));
-      refusal.hidden = false;
-      refusal.scrollIntoView({ block: "nearest" });
+      refuse(error);
       start.ariaDisabled = null;
     }
   };
-  form.closest("dialog")!.addEventListener("close", reset);
+  dialog.addEventListener("close", reset);
   addEventListener("pageshow", (event) => {
     if (!event.persisted) return reset(); // the browser may have restored a choice
     start.ariaDisabled = null;
-    form.closest("dialog")!.close();
+    dialog.close();
   });
   reset();
 }

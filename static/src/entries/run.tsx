@@ -6,8 +6,8 @@ import { RunStore, StoreContext } from "../run/store";
 import type { Graph, Run } from "../run/types";
 import { pageData } from "../shared/api";
 
-const { run, graph, canEdit, publicUrl } = pageData<{ run: Run; graph: Graph; canEdit: boolean; publicUrl: string }>("run-data");
-const store = new RunStore(run, graph, canEdit, publicUrl);
+const { run, graph, canEdit, publicUrl, productsUrl } = pageData<{ run: Run; graph: Graph; canEdit: boolean; publicUrl: string; productsUrl: string }>("run-data");
+const store = new RunStore(run, graph, canEdit, publicUrl, productsUrl);
 store.connect();
 
 createRoot(document.getElementById("run")!).render(

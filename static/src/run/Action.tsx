@@ -9,6 +9,7 @@ type Props = {
   route: string;
   /** The block that it acts on. */
   label?: string;
+  body?: Record<string, unknown>;
   icon: string;
   className?: string;
   question?: string;
@@ -19,7 +20,7 @@ type Props = {
 };
 
 /** A button that posts to one of the run's routes, once however often it is clicked. Viewers do not get it. */
-export function Action({ route, label, icon, className = "", question, onDone, opensRun, children }: Props): ReactNode {
+export function Action({ route, label, body, icon, className = "", question, onDone, opensRun, children }: Props): ReactNode {
   const { id, canEdit } = useStore();
   const [isBusy, setBusy] = useState(false);
   const busy = useRef(false);
@@ -30,7 +31,7 @@ export function Action({ route, label, icon, className = "", question, onDone, o
     setBusy((busy.current = true));
     try {
       if (question && !(await confirmAction(question, children))) return release();
-      const answer = await api.post<{ detail: string; url: string }>(`/api/runs/${id}/${route}/`, { label });
+      const answer = await api.post<{ detail: string; url: string }>(`/api/runs/${id}/${route}/`, { label, ...body });
       onDone?.(answer);
       if (opensRun) {
         addEventListener("pagehide", release, { once: true });

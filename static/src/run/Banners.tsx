@@ -2,8 +2,9 @@ import { memo, type ReactNode, useMemo } from "react";
 import { Icon } from "../shared/Icon";
 import { openBlock, setParams, useParam } from "./address";
 import { Download } from "./Download";
+import { asksApproval, isUnsettled, unsettledText } from "./flow";
 import { counted } from "./format";
-import { openLink, TaskLink } from "./parts";
+import { openLink, Reason, TaskLink } from "./parts";
 import { useOverview, useStore } from "./store";
 import type { Block, BlockView } from "./types";
 
@@ -44,12 +45,25 @@ export const Banners = memo(function Banners() {
 
   const asking = where(openLink).filter(({ label }) => label !== opened);
   const failed = where((view) => view.state === "failed").filter(({ label }) => label !== opened);
-  const held = where((view) => view.reason && !openLink(view)).filter(({ label }) => label !== opened);
+  const approvals = blocks.filter((block) => asksApproval(block, viewOf(block)) && block.label !== opened);
+  const waiting = where((view) => view.reason && !openLink(view)).filter((block) => block.label !== opened && !asksApproval(block, viewOf(block)));
+  const held = [...Map.groupBy(waiting, (block) => viewOf(block).reason).values()];
   const short = where((view) => view.state === "finished" && view.progress?.answers_missing);
   const results = store.run.state === "finished" ? where((view) => view.state === "finished").filter(({ label }) => !sources.has(label)) : [];
 
   return (
     <section className="run-banners" aria-label="What needs your attention">
+      {approvals.slice(0, MOST_BANNERS).map((block, index) => (
+        <Banner key={block.label} tone="accent" icon="user-check">
+          <BlockButton label={block.label} />
+          <p className="grow">{viewOf(block).reason}</p>
+          {index === MOST_BANNERS - 1 && <More count={approvals.length - MOST_BANNERS} />}
+          <button type="button" className="button primary" aria-label={`Review ${block.label}`} onClick={() => openBlock(block.label)}>
+            <Icon name="eye" />
+            Review
+          </button>
+        </Banner>
+      ))}
       {asking.map((block) => (
         <Banner key={block.label} tone="accent" icon="users">
           <p className="run-ask">
@@ -67,10 +81,19 @@ export const Banners = memo(function Banners() {
           {index === MOST_BANNERS - 1 && <More count={failed.length - MOST_BANNERS} />}
         </Banner>
       ))}
-      {held.slice(0, MOST_BANNERS).map((block) => (
+      {held.slice(0, MOST_BANNERS).map(([block, ...alike]) => (
         <Banner key={block.label} tone="warning" icon="clock">
           <BlockButton label={block.label} />
-          <p className="grow truncate">{viewOf(block).reason}</p>
+          {alike.length > 0 && <span className="muted">and {alike.length.toLocaleString()} more</span>}
+          <p className="grow run-reason">
+            <Reason block={block} view={viewOf(block)} />
+          </p>
+        </Banner>
+      ))}
+      {where(isUnsettled).slice(0, MOST_BANNERS).map((block) => (
+        <Banner key={block.label} tone="warning" icon="triangle-alert">
+          <BlockButton label={block.label} />
+          <p className="grow">{unsettledText(viewOf(block))}</p>
         </Banner>
       ))}
       {short.slice(0, MOST_BANNERS).map((block) => (

@@ -2,12 +2,13 @@ import { useEffect, useMemo, useRef, useState } from "react";
 import { BlockIcon, Icon } from "../shared/Icon";
 import { StateBadge } from "../shared/StateBadge";
 import { Tabs } from "../shared/Tabs";
-import { Action } from "./Action";
 import { setParams, useParam } from "./address";
+import { BlockActions } from "./BlockActions";
 import { DataView } from "./DataView";
+import { ApprovalForm, asksApproval, Decisions, isUnsettled, Rounds, unsettledText } from "./flow";
 import { counted, took } from "./format";
 import { CacheTab, LogTab, ParamsTab } from "./panelTabs";
-import { FailureNote, Nothing, openLink, ProgressNote, TaskLink } from "./parts";
+import { FailureNote, Nothing, openLink, ProgressNote, Reason, TaskLink } from "./parts";
 import { useBlock, useConnection, useOverview, useStore } from "./store";
 import type { Block, Details } from "./types";
 import { useDetails } from "./useDetails";
@@ -22,15 +23,16 @@ const TABS = [
 
 const NO_OUTPUT = new Map([
   ["failed", "The block failed, so it has no output."],
-  ["skipped", "The block was skipped, because no branch brought it anything."],
+  ["skipped", "The block was skipped, by a person or because no branch brought it anything."],
   ["cancelled", "The block was cancelled before it had an output."],
 ]);
 
-export function BlockPanel({ block: { label, type, title } }: { block: Block }) {
+export function BlockPanel({ block }: { block: Block }) {
+  const { label, type, title } = block;
   const store = useStore();
   const view = useBlock(label);
   const asked = useParam("tab");
-  const [firstTab] = useState(view.error?.line ? "params" : view.state === "failed" ? "log" : "output");
+  const [firstTab] = useState(view.error?.line ? "params" : view.state === "failed" ? "log" : asksApproval(block, view) ? "input" : "output");
   const tab = TABS.find(({ id }) => id === asked)?.id ?? firstTab;
   const [isWide, setWide] = useState(false);
   const panel = useRef<HTMLElement>(null);
@@ -40,7 +42,7 @@ export function BlockPanel({ block: { label, type, title } }: { block: Block }) 
   const parents = useMemo(() => store.graph.arcs.filter((arc) => arc.target === label).map((arc) => arc.source), [store, label]);
   const finishedParents = parents.filter((parent) => store.blocks.get(parent)!.state === "finished").length;
   const isReachable = useConnection() === "open";
-  const version = [view.state, view.phase, view.attempts, view.ended_at, finishedParents, store.reconnections].join();
+  const version = [view.state, view.phase, view.attempts, view.ended_at, finishedParents, store.reconnections, view.reason, view.progress?.rounds, tab === "log" && view.log_length].join();
   const { details, error, reload } = useDetails(store.id, label, version);
 
   const [opener] = useState(() => document.activeElement as HTMLElement | null);
@@ -80,16 +82,6 @@ export function BlockPanel({ block: { label, type, title } }: { block: Block }) 
           <div className="muted small truncate">{facts.filter(Boolean).join(" · ")}</div>
         </div>
         <StateBadge state={view.state} />
-        <Action
-          route="rerun"
-          label={label}
-          icon="rotate-ccw"
-          className="small"
-          question={store.isLive ? `This starts a new live run, in which “${label}” and what follows it run again. Crowd tasks may ask for new answers.` : undefined}
-          opensRun
-        >
-          Rerun from here
-        </Action>
         <button type="button" className="button small ghost icon-only" aria-label="Widen the panel" title="Widen the panel" aria-pressed={isWide} onClick={() => setWide(!isWide)}>
           <Icon name="maximize-2" />
         </button>
@@ -98,9 +90,23 @@ export function BlockPanel({ block: { label, type, title } }: { block: Block }) 
         </button>
       </header>
       <div className="run-status stack tight">
-        {view.reason && <p className="callout warning">{view.reason}</p>}
+        <BlockActions label={label} view={view} />
+        {asksApproval(block, view) ? (
+          details && <ApprovalForm label={label} details={details} />
+        ) : (
+          view.reason && (
+            <div className="callout warning">
+              <p>
+                <Reason block={block} view={view} />
+              </p>
+            </div>
+          )
+        )}
+        {isUnsettled(view) && <p className="callout warning">It {unsettledText(view)}</p>}
         {view.error && tab !== "log" && <FailureNote error={view.error} />}
         {view.progress && <ProgressNote view={view} label={label} />}
+        {details && <Rounds details={details} />}
+        {details && <Decisions details={details} />}
         {link && <TaskLink path={link} label={label} />}
         {error && isReachable && (
           <div className="callout error" role="alert">

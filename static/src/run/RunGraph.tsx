@@ -1,18 +1,21 @@
 import { Background, Controls, type NodeProps, Panel, ReactFlow, ReactFlowProvider, useReactFlow, type Viewport } from "@xyflow/react";
 import { type KeyboardEvent, memo, useEffect, useMemo, useRef, useState } from "react";
+import { addressOf, type Product } from "../products/types";
 import { BlockCard, type BlockNode } from "../shared/graph/BlockCard";
+import { ProductPill } from "../shared/graph/products";
 import { openBlock, useParam } from "./address";
 import { type Box, draw, partIn } from "./drawing";
-import { counted, took } from "./format";
-import { useBlock, useStore } from "./store";
+import { counted, routeOf, took } from "./format";
+import { useBlock, useStore, useSummary } from "./store";
 import type { Block, BlockView } from "./types";
+import { useFetched } from "./useFetched";
 
 const DRAWN_WHOLE = 200; // blocks; a larger graph is drawn only around the viewport
 const TILE = 400; // how far the viewport moves before that part is chosen again
 const READABLE_ZOOM = 0.6;
 
 function detailOf(view: BlockView) {
-  if (view.reason) return view.reason;
+  if (view.reason) return view.reason.replaceAll("`", "");
   if (view.state === "finished") return view.cached ? "cached" : view.rows === null ? took(view) : counted(view.rows, "row");
   if (view.error?.line) return `line ${view.error.line}`;
   return view.attempts > 1 && !view.progress ? `attempt ${view.attempts}` : undefined;
@@ -51,13 +54,24 @@ const LiveCard = memo(function LiveCard(props: NodeProps) {
   );
 });
 
-const nodeTypes = { block: LiveCard, note: ({ data }: NodeProps) => <div className="run-note">{data.text as string}</div> };
+const nodeTypes = { block: LiveCard, product: ProductPill, note: ({ data }: NodeProps) => <div className="run-note">{data.text as string}</div> };
+
+/** Other workflows' producers. A consumer's reason changes whenever they hold it up in another way. */
+function useOutsiders() {
+  const store = useStore();
+  const consumers = useMemo(() => store.graph.blocks.filter((block) => block.requires.length), [store]);
+  const version = useSummary(() => [...new Set(consumers.map(({ label }) => `${store.blocks.get(label)!.state} ${store.blocks.get(label)!.reason}`))].join());
+  const { data } = useFetched<Pick<Product, "name" | "producers">[]>(consumers.length ? routeOf(store.id, "products") : null, version, 500);
+  const text = JSON.stringify(data);
+  return useMemo(() => data && new Map(data.map(({ name, producers }) => [name, producers.map((each) => ({ name: each.name, state: each.state, href: addressOf(each) }))])), [text]);
+}
 
 function Canvas() {
-  const { graph } = useStore();
+  const { graph, productsUrl } = useStore();
+  const outsiders = useOutsiders();
   const flow = useReactFlow();
   const frame = useRef<HTMLDivElement>(null);
-  const drawing = useMemo(() => draw(graph), [graph]);
+  const drawing = useMemo(() => draw(graph, outsiders, productsUrl), [graph, outsiders, productsUrl]);
   const isLarge = drawing.nodes.length > DRAWN_WHOLE;
   const [tiles, setTiles] = useState("0 0 0 0");
   const shown = useMemo(() => {
@@ -116,7 +130,7 @@ function Canvas() {
     });
     observer.observe(frame.current!);
     return () => observer.disconnect();
-  }, [isReady, selected]);
+  }, [isReady, selected, drawing]);
 
   return (
     <div className="run-graph" ref={frame} onFocus={({ target }) => target.matches(".run-card:focus-visible") && reveal(drawing.byId.get(target.parentElement!.dataset.id!))}>

@@ -9,7 +9,7 @@ import { Banners } from "./Banners";
 import { BlockPanel } from "./BlockPanel";
 import { duration } from "./format";
 import { RunGraph } from "./RunGraph";
-import { useClock, useConnection, useRun, useRunState, useStore } from "./store";
+import { isHeld, useClock, useConnection, useOverview, useRun, useRunState, useStore } from "./store";
 import { Timeline } from "./Timeline";
 
 const VIEWS = [
@@ -42,15 +42,37 @@ function Pace() {
 
 function Actions() {
   const state = useRunState();
+  useOverview();
+  const views = [...useStore().blocks.values()];
   if (state === "finished") return null;
-  return state === "failed" || state === "cancelled" ? (
-    <Action key="retry" route="retry" icon="refresh-cw" className="primary">
-      Retry
-    </Action>
-  ) : (
-    <Action key="cancel" route="cancel" icon="square" className="danger" question="No further block will start, and open tasks will close. Answers given so far are kept, and you can retry the run.">
-      Cancel run
-    </Action>
+  if (state === "failed" || state === "cancelled") {
+    return (
+      <Action key="retry" route="retry" icon="refresh-cw" className="primary">
+        Retry
+      </Action>
+    );
+  }
+  return (
+    <>
+      {views.some((view) => view.state === "failed") && (
+        <Action route="retry" icon="refresh-cw">
+          Retry failed
+        </Action>
+      )}
+      {views.some((view) => ["not_started", "running", "waiting"].includes(view.state) && !view.held) && (
+        <Action route="suspend" icon="pause">
+          Suspend
+        </Action>
+      )}
+      {views.some(isHeld) && (
+        <Action route="resume" icon="play" className="primary">
+          Resume
+        </Action>
+      )}
+      <Action route="cancel" icon="square" className="danger" question="No further block will start, and open tasks will close. Answers given so far are kept, and you can retry the run.">
+        Cancel run
+      </Action>
+    </>
   );
 }
 

@@ -1,27 +1,44 @@
-import { memo, useState } from "react";
+import { memo, useMemo, useState } from "react";
 import { type Column, DataTable } from "../shared/DataTable";
 import { BlockIcon } from "../shared/Icon";
 import { StateBadge, stateLabel } from "../shared/StateBadge";
-import { openBlock } from "./address";
-import { counted, duration, took } from "./format";
+import { setParams } from "./address";
+import { counted, duration, routeOf, took } from "./format";
 import { useClock, useOverview, useStore } from "./store";
-import type { Block, BlockView } from "./types";
+import type { Attempt, Block, BlockView } from "./types";
+import { useFetched } from "./useFetched";
 
-function Bar({ view, start, end }: { view: BlockView; start: number; end: number }) {
-  if (!view.started_at) return <span className="muted small truncate">{view.reason}</span>;
+type Ended = Omit<Attempt, "log"> & { label: string };
+
+function Bar({ view, earlier = [], start, end }: { view: BlockView; earlier?: Ended[]; start: number; end: number }) {
+  if (!view.started_at && !earlier.length) return <span className="muted small truncate">{view.reason}</span>;
   const share = (time: number) => `${(100 * Math.min(Math.max(time, 0), end - start)) / (end - start)}%`;
-  const text = `Began after ${duration(view.started_at - start)}`;
+  const spans = earlier.filter((each) => each.started_at !== view.started_at).map(({ number, result, error, ...times }) => ({ ...times, state: result === "lost" ? "failed" : result, text: `Attempt ${number} ${result}${error ? `: ${error.message}` : ""}` })).reverse();
+  const latest = view.started_at ? [{ ...view, started_at: view.started_at, text: `${view.attempts > 1 ? `Attempt ${view.attempts} began` : "Began"} after ${duration(view.started_at - start)}` }] : [];
+  const all = [...spans, ...latest];
   return (
-    <span className="timeline-track" role="img" aria-label={text} title={text}>
-      <span data-state={view.state} style={{ left: share(view.started_at - start), width: share((view.ended_at ?? end) - view.started_at) }} />
+    <span className="timeline-track" role="img" aria-label={all.map(({ text }) => text).join("; ")}>
+      {all.map(({ state, text, started_at, ended_at }, index) => (
+        <span key={index} title={text} data-state={state} style={{ left: share(started_at - start), width: share((ended_at ?? end) - started_at) }} />
+      ))}
     </span>
   );
+}
+
+/** The attempts that gave no output, by block. A block's view holds only its latest attempt. */
+function useEarlierAttempts() {
+  const store = useStore();
+  const tried = [...store.blocks.values()].filter((view) => view.attempts > 1 || (view.attempts && !view.started_at));
+  const version = tried.reduce((sum, view) => sum + view.attempts, 0);
+  const { data } = useFetched<{ results: Ended[] }>(version ? routeOf(store.id, "attempts", { finished: "false", limit: "1000" }) : null, version, 500);
+  return useMemo(() => Map.groupBy(data?.results ?? [], (attempt) => attempt.label), [data]);
 }
 
 export const Timeline = memo(function Timeline() {
   const store = useStore();
   const [search, setSearch] = useState("");
   useOverview();
+  const earlier = useEarlierAttempts();
   const now = useClock(!store.run.ended_at);
   const end = Math.max(store.run.ended_at ?? now, store.startedAt + 0.001);
   const viewOf = (block: Block) => store.blocks.get(block.label)!;
@@ -38,7 +55,8 @@ export const Timeline = memo(function Timeline() {
     { key: "label", label: "Block", width: 170, render: name },
     { key: "State", width: 122, value: (block) => viewOf(block).state, render: (block) => <StateBadge state={viewOf(block).state} /> },
     { key: "Took", width: 92, value: (block) => took(viewOf(block)), render: (block) => (viewOf(block).cached ? "cached" : took(viewOf(block))) },
-    { key: "span", label: `From the start to ${duration(end - store.startedAt)}`, render: (block) => <Bar view={viewOf(block)} start={store.startedAt} end={end} /> },
+    { key: "Attempts", width: 84, value: (block) => viewOf(block).attempts },
+    { key: "span", label: `From the start to ${duration(end - store.startedAt)}`, render: (block) => <Bar view={viewOf(block)} earlier={earlier.get(block.label)} start={store.startedAt} end={end} /> },
   ];
   return (
     <div className="run-fill">
@@ -53,7 +71,7 @@ export const Timeline = memo(function Timeline() {
         rowCount={blocks.length}
         version={wanted && blocks.map((block) => block.label).join()}
         loadRows={async (offset, limit) => blocks.slice(offset, offset + limit)}
-        onRowClick={(block) => openBlock(block.label)}
+        onRowClick={(block) => setParams({ block: block.label, tab: viewOf(block).attempts > 1 ? "log" : null })}
       />
     </div>
   );

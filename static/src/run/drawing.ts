@@ -1,5 +1,6 @@
-import type { Edge, Node, Rect } from "@xyflow/react";
+import type { Edge, Node, Rect, XYPosition } from "@xyflow/react";
 import { layout } from "../shared/graph/layout";
+import { type Outsiders, PILL, placeProducts, productGraph } from "../shared/graph/products";
 import { BLOCK_WIDTH, blockHeight } from "../shared/graph/size";
 import type { Graph } from "./types";
 
@@ -11,20 +12,23 @@ const MOST_NODES = 600;
 const MOST_LEAVING = 12; // for each block
 
 /** Nodes never change: each card listens for its own state. Their ids are numbers, since a label is any text. */
-export function draw({ blocks, arcs, notes }: Graph): Drawing {
+export function draw({ blocks, arcs, notes }: Graph, outsiders?: Outsiders, productsUrl?: string): Drawing {
   const ids = new Map(blocks.map((block, index) => [block.label, String(index)]));
   const sizes = blocks.map((block, index) => ({ id: String(index), width: BLOCK_WIDTH, height: blockHeight(block.ports.length) }));
   const portOrder = (arc: Graph["arcs"][number]) => blocks[Number(ids.get(arc.source))].ports.indexOf(arc.port);
   const edges = arcs
     .toSorted((a, b) => portOrder(a) - portOrder(b))
     .map((arc, index) => ({ id: `arc${index}`, source: ids.get(arc.source)!, sourceHandle: arc.port, target: ids.get(arc.target)!, ariaLabel: `${arc.source} to ${arc.target}` }));
-  const positions = blocks.every((block) => block.position) ? null : layout(sizes, edges);
+  const products = productGraph(blocks.map((block, index) => ({ ...block, id: String(index) })), outsiders, productsUrl);
+  const positions = blocks.every((block) => block.position) ? null : layout([...sizes, ...products.nodes], [...edges, ...products.edges]);
   const cards = blocks.map((block, index): Box => {
     const position = positions?.get(String(index)) ?? { x: block.position![0], y: block.position![1] };
     return { ...sizes[index], type: "block", position, data: { block } };
   });
+  const centred = ({ x, y }: XYPosition) => ({ x: x + (BLOCK_WIDTH - PILL.width) / 2, y });
+  const pills = positions ? products.nodes.map((node) => ({ ...node, position: centred(positions.get(node.id)!) })) : placeProducts(products, new Map(cards.map((card) => [card.id, card])));
   // A note's place means nothing beside blocks that have been laid out afresh, so such notes go in a row above them.
-  const top = cards.reduce((highest, card) => Math.min(highest, card.position.y), Infinity);
+  const top = [...cards, ...pills].reduce((highest, card) => Math.min(highest, card.position.y), Infinity);
   let left = 0;
   const papers = notes.map(({ text, position: [x, y], size }, index): Box => {
     const [width, height] = size ?? NOTE_SIZE;
@@ -32,8 +36,9 @@ export function draw({ blocks, arcs, notes }: Graph): Drawing {
     left += width + 24;
     return { id: `note${index}`, type: "note", position, width, height, zIndex: -1, data: { text } };
   });
-  const nodes = [...papers, ...cards];
-  return { nodes, edges, byId: new Map(nodes.map((node) => [node.id, node])) };
+  // Marked as measured, nodes keep their handles, and so their arcs, when the products are drawn again.
+  const nodes: Box[] = [...papers, ...cards, ...pills].map((node) => ({ ...node, measured: { width: node.width, height: node.height } }));
+  return { nodes, edges: [...edges, ...products.edges], byId: new Map(nodes.map((node) => [node.id, node])) };
 }
 
 /** What touches an area, with the shortest of the arcs that leave it: one block may have thousands. */

@@ -16,6 +16,18 @@ const Log = ({ text }: { text: string }) =>
     <p className="muted small">Nothing was printed.</p>
   );
 
+/** Keeps the end in view, until the reader scrolls away from it. */
+function LiveLog({ text }: { text: string }) {
+  const box = useRef<HTMLPreElement>(null);
+  const follows = useRef(true);
+  useEffect(() => void (follows.current && box.current!.scrollTo(0, box.current!.scrollHeight)), [text]);
+  return (
+    <pre ref={box} className="log live" tabIndex={0} onScroll={({ currentTarget: log }) => (follows.current = log.scrollHeight - log.scrollTop - log.clientHeight < 24)}>
+      {text}
+    </pre>
+  );
+}
+
 function PastAttempt({ attempt }: { attempt: Attempt }) {
   const { number, phase, result, started_at, ended_at, error, log } = attempt;
   return (
@@ -46,7 +58,7 @@ export function LogTab({ details, view }: { details: Details; view: BlockView })
       {isUnderWay && (
         <section className="stack tight">
           <h3>Under way</h3>
-          {details.log ? <Log text={details.log} /> : <p className="muted small">What it prints appears here when it ends or pauses.</p>}
+          {details.log ? <LiveLog text={details.log} /> : <p className="muted small">What it prints appears here as it runs.</p>}
         </section>
       )}
       {details.attempts.map((attempt, index) => <PastAttempt key={index} attempt={attempt} />).reverse()}

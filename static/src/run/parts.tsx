@@ -1,7 +1,8 @@
 import { Icon } from "../shared/Icon";
 import { copyText } from "../shared/toast";
+import { Linked } from "./Linked";
 import { useStore } from "./store";
-import type { BlockView, Failure } from "./types";
+import type { Block, BlockView, Failure } from "./types";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
@@ -18,6 +19,17 @@ export function FailureNote({ error }: { error: Failure }) {
         )}
       </div>
     </div>
+  );
+}
+
+/** What the block waits for, with links to where that can be seen. */
+export function Reason({ block, view }: { block: Block; view: BlockView }) {
+  const { productsUrl } = useStore();
+  const isGated = block.requires.some((product) => view.reason!.startsWith(`Waits for “${product}”`));
+  return (
+    <>
+      <Linked text={view.reason!} /> {view.queued ? <a href="/workers/">See the workers</a> : isGated && <a href={productsUrl}>See the products</a>}
+    </>
   );
 }
 
@@ -50,6 +62,7 @@ export function ProgressNote({ view, label }: { view: BlockView; label: string }
       <div className="row spread small">
         <strong>
           {done.toLocaleString()} of {total.toLocaleString()} {counters.length > 0 && "answers"}
+          {view.progress!.rounds && (total === 1 ? "round" : "rounds")}
         </strong>
         <span className="muted">{counters.map(([name, count]) => `${count!.toLocaleString()} ${name}`).join(" · ")}</span>
       </div>

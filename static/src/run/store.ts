@@ -1,8 +1,12 @@
 import { createContext, use, useCallback, useEffect, useState, useSyncExternalStore } from "react";
 import { type Connection, follow } from "../runs/socket";
+import { api } from "../shared/api";
 import type { BlockView, Graph, Run, RunEvent, RunView } from "./types";
 
 const OVERVIEW_MS = 150;
+const READY_MS = 2000;
+
+export const isHeld = (view: BlockView) => view.state === "suspended" || view.held;
 
 // Topics, beside each block's label.
 const RUN = Symbol();
@@ -12,6 +16,7 @@ const OVERVIEW = Symbol();
 export class RunStore {
   readonly id: number;
   readonly isLive: boolean;
+  readonly isChild: boolean;
   readonly startedAt: number;
   readonly blocks = new Map<string, BlockView>();
   run!: RunView;
@@ -28,14 +33,17 @@ export class RunStore {
     readonly graph: Graph,
     readonly canEdit: boolean,
     readonly publicUrl: string,
+    readonly productsUrl: string,
   ) {
     this.id = run.id;
     this.isLive = run.source === "live";
+    this.isChild = run.parent !== null;
     this.startedAt = Date.parse(run.started_at) / 1000;
     this.apply([run]);
   }
 
   connect() {
+    this.followReadySteps();
     follow<RunEvent>(
       () => `/ws/runs/${this.id}/?after=${this.number}`,
       (events) => this.apply(events),
@@ -53,6 +61,25 @@ export class RunStore {
     return () => void this.listeners.get(topic)!.delete(listener);
   }
 
+  /** Why a ready step is not running depends on other runs and on the workers, so no event of this run tells it. */
+  private async followReadySteps() {
+    for (let pause = READY_MS / 4; this.connection !== "forbidden"; pause = READY_MS) {
+      await new Promise((resolve) => setTimeout(resolve, pause));
+      if (this.run.state !== "running" || this.connection !== "open" || document.hidden) continue;
+      const before = new Map(this.blocks);
+      const ready = await api.get<{ results: { label: string; code: string; reason: string }[] }>(`/api/ready-steps/?run=${this.id}&limit=1000`).catch(() => null);
+      if (!ready) continue;
+      const reasons = new Map(ready.results.filter(({ code }) => code !== "starting").map(({ label, reason }) => [label, reason]));
+      for (const [label, view] of before) {
+        const reason = reasons.get(label) ?? "";
+        if (view !== this.blocks.get(label) || !(reason || view.queued) || reason === view.reason) continue;
+        this.blocks.set(label, { ...view, reason, queued: !!reason });
+        this.notify(label);
+        this.refreshOverview();
+      }
+    }
+  }
+
   private apply(events: RunEvent[]) {
     if (!events.length) return;
     for (const { number, run, blocks } of events) {
@@ -64,6 +91,10 @@ export class RunStore {
       }
     }
     this.notify(RUN);
+    this.refreshOverview();
+  }
+
+  private refreshOverview() {
     this.overviewTimer ||= setTimeout(
       () => {
         this.overviewTimer = 0;
@@ -107,3 +138,6 @@ export function useClock(ticking: boolean) {
   }, [ticking]);
   return Date.now() / 1000;
 }
+
+/** Text that sums up several blocks. Its reader is drawn again only when that text changes. */
+export const useSummary = (read: () => string) => useTopic(OVERVIEW, read);

@@ -1,7 +1,7 @@
 import type { State } from "../shared/StateBadge";
 
 export type Failure = { message: string; line: number | null; source: string };
-export type Progress = { done: number; total: number; link?: string | null; answers_collected?: number; answers_reused?: number; answers_missing?: number };
+export type Progress = { done: number; total: number; link?: string | null; answers_collected?: number; answers_reused?: number; answers_missing?: number; rounds?: number; settled?: boolean | null };
 
 /** Times are Unix seconds. */
 export type BlockView = {
@@ -17,14 +17,18 @@ export type BlockView = {
   ended_at: number | null;
   /** What the block waits for. */
   reason?: string | null;
+  /** Its reason is why no worker has taken it, which comes from the list of ready steps and not from events. */
+  queued?: boolean;
+  held: boolean;
+  log_length: number;
 };
 export type RunView = { state: State; steps: number; steps_done: number; ended_at: number | null };
 
 /** An event, or a snapshot, which is an event that names every block. */
 export type RunEvent = { number: number; run: RunView; blocks: Record<string, BlockView> };
-export type Run = RunEvent & { id: number; source: string; started_at: string };
+export type Run = RunEvent & { id: number; source: string; started_at: string; parent: number | null };
 
-export type Block = { label: string; type: string; title: string; ports: string[]; position: [number, number] | null };
+export type Block = { label: string; type: string; title: string; ports: string[]; position: [number, number] | null; produces: string[]; requires: string[] };
 export type Graph = {
   blocks: Block[];
   arcs: { source: string; port: string; target: string }[];
@@ -41,5 +45,7 @@ export type Details = {
   log: string;
   inputs: Data[];
   outputs: Data[];
+  rounds: { number: number; child: number; state: State }[];
+  decisions: { approved: boolean; by: string | null; comment: string; decided_at: string }[];
   cache: { cached: boolean; reasons: { code: string; text: string }[]; run: number | null; clearable: boolean };
 };

@@ -2,7 +2,6 @@ import csv
 import io
 import random
 
-import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client
@@ -17,24 +16,7 @@ from workflows.values import Value
 
 ECHO = 'return input["default"]'
 JSON = "application/json"
-
-
-@pytest.fixture
-def member(lab, django_user_model):
-    def sign_in(name, role=None):
-        user = django_user_model.objects.create(username=name)
-        if role:
-            lab.project.memberships.create(user=user, role=role)
-        client = Client()
-        client.force_login(user)
-        return client
-
-    return sign_in
-
-
-@pytest.fixture
-def editor(member):
-    return member("edith", Role.EDITOR)
+WRITES = ("retry", "suspend", "resume", "cancel", "skip", "rerun", "clear-cache")
 
 
 def get(client, run, route, **query):
@@ -51,6 +33,9 @@ def test_outsiders_find_nothing_and_viewers_change_nothing(lab, member, editor):
     outsider, viewer = member("otto"), member("vera", Role.VIEWER)
     reads = [f"/api/runs/{run}/{route}/?label=a&other={run}" for route in ("graph", "block", "rows", "download")]
     reads += [f"/api/runs/{run}/", f"/api/runs/{run}/compare/?other={run}", f"/api/cache-entries/{entry}/"]
+    reads += [f"/api/runs/{run}/{route}/?label=a" for route in ("attempts", "dependants", "products")]
+    reads += [f"/api/workflows/{lab.project.workflows.get().pk}/{route}/" for route in ("plan", "parameters")]
+    reads += [f"{start}/projects/{lab.project.pk}/products/" for start in ("", "/api")]
     for url in [*reads, f"/runs/{run}/", f"/runs/{run}/compare/"]:
         assert (outsider.get(url).status_code, viewer.get(url).status_code) == (404, 200), url
         assert Client().get(url).status_code in (302, 401, 403), url
@@ -60,11 +45,15 @@ def test_outsiders_find_nothing_and_viewers_change_nothing(lab, member, editor):
         assert ["Study" in client.get(url).text for client in (outsider, viewer)] == [False, True]
     assert ["start-run" in client.get(f"/runs/{run}/").text for client in (viewer, editor)] == [False, True]
 
-    body = {"label": "a", "workflow": Run.objects.get().workflow_id, "source": "live"}
-    writes = [f"/api/runs/{run}/{route}/" for route in ("retry", "cancel", "rerun", "clear-cache")]
+    body = {"label": "b", "workflow": Run.objects.get().workflow_id, "source": "live"}
+    writes = [f"/api/runs/{run}/{route}/" for route in WRITES]
     for url in [*writes, "/api/runs/", f"/api/cache-entries/{entry}/clear/"]:
         codes = [client.post(url, body, content_type=JSON).status_code for client in (outsider, viewer, editor)]
         assert codes in ([404, 403, 200], [404, 403, 201]), url
+    assert [post(each, run, "decide", label="b", decision="stop").status_code for each in (outsider, viewer)] == [
+        404,
+        403,
+    ]
 
 
 def test_a_run_cannot_be_compared_with_one_from_a_foreign_project(lab, editor):

@@ -9,6 +9,7 @@ import { openPalette } from "../keys";
 import { blockTypes, counted, page } from "../page";
 import { edit, redo, selectedBlock, set, state, subscribe, undo, useEditor } from "../store";
 import { edgesNow, nodesNow } from "./elements";
+import { LevelsNote } from "./LevelsNote";
 import { edgeTypes, nodeTypes } from "./parts";
 import { FIT, focusCanvas, placeAt, reveal, view } from "./view";
 
@@ -61,12 +62,12 @@ const SETTINGS: ReactFlowProps = {
   onEdgesChange: applySelection,
   onNodeDragStart: (_event, _node, nodes) => mark("data-heavy-drag", nodes.length > MANY_DRAGGED),
   onNodeDragStop: (_event, _node, nodes) => keepPositions(nodes),
-  onNodeClick(event, { id, position }) {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  onNodeClick(event, { id, position, type }) {
+    if (type === "product" || event.ctrlKey || event.metaKey || event.shiftKey) return;
     set({ selected: new Set([id]), inspected: id });
     reveal([position.x, position.y]);
   },
-  onNodeDoubleClick: () => focusPanel(),
+  onNodeDoubleClick: (_, { type }) => type !== "product" && focusPanel(),
   onPaneClick(event) {
     set({ inspected: null });
     if (event.detail === 2 && page.canEdit) openPalette({ at: placeAt({ x: event.clientX, y: event.clientY }) });
@@ -99,6 +100,7 @@ function drop(event: DragEvent) {
 
 function Tools() {
   const [past, future] = [useEditor("past"), useEditor("future")];
+  const showsLevels = useEditor("showsLevels");
   return (
     <Panel position="top-left" className="tool-group">
       {page.canEdit && (
@@ -109,6 +111,7 @@ function Tools() {
           <IconButton icon="sticky-note" label="Add a note" keys="N" onClick={() => ((view.pointer = null), addNote())} />
         </>
       )}
+      <IconButton icon="layers" label="Show levels and the critical path" aria-pressed={showsLevels} onClick={() => set({ showsLevels: !showsLevels })} />
       <IconButton icon="search" label="Find a block" keys="F" onClick={() => set({ overlay: { kind: "find" } })} />
       <IconButton icon="keyboard" label="Keyboard shortcuts" keys="?" onClick={() => set({ overlay: { kind: "shortcuts" } })} />
     </Panel>
@@ -145,6 +148,7 @@ const FURNITURE = (
   <>
     <Background gap={20} />
     <Tools />
+    <LevelsNote />
     <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
     <MiniMap pannable zoomable width={140} height={90} ariaLabel="Map of the workflow" />
   </>
@@ -162,7 +166,7 @@ export function Canvas() {
   useEffect(() => {
     let drawn: Partial<typeof state> = {};
     function redraw() {
-      if ((["drawing", "selected", "problems", "ports"] as const).every((key) => drawn[key] === state[key])) return;
+      if ((["drawing", "selected", "problems", "ports", "products", "levels"] as const).every((key) => drawn[key] === state[key])) return;
       drawn = state;
       setNodes(nodesNow);
       setEdges(edgesNow);

@@ -1,6 +1,7 @@
 import { BaseEdge, type Edge, type EdgeProps, EdgeToolbar, getBezierPath, type Node, type NodeProps, NodeResizer } from "@xyflow/react";
 import { memo } from "react";
 import { BlockCard } from "../../shared/graph/BlockCard";
+import { ProductPill } from "../../shared/graph/products";
 import { removeAll } from "../actions";
 import { type Arc, type Note, noteId } from "../drawing";
 import { IconButton } from "../IconButton";
@@ -50,5 +51,5 @@ const ArcLine = memo(function ArcLine(props: EdgeProps<Edge<Arc>>) {
   );
 });
 
-export const nodeTypes = { block: BlockCard, note: NoteCard };
+export const nodeTypes = { block: BlockCard, note: NoteCard, product: ProductPill };
 export const edgeTypes = { arc: ArcLine };

@@ -47,7 +47,7 @@ function Group({ schema, path, label, drawn, additions, children }: GroupProps) 
 export function ListField(props: FieldProps) {
   const { schema, value, path, label, onChange } = props;
   const { root } = useContext(FormContext);
-  const item: Schema = { ...(schema.widget === "column" && { widget: "column" }), ...resolve(schema.items ?? {}, root) };
+  const item: Schema = { ...(schema.widget?.match(/^(column|product)$/) && { widget: schema.widget }), ...resolve(schema.items ?? {}, root) };
   const items = asList(value ?? schema.default);
   const kinds = item.oneOf?.filter((member) => tagsOf(member).length) ?? [];
   const append = (kind: Schema) => () => onChange([...items, blank(kind, root)]);

@@ -1,4 +1,6 @@
 import { type ChangeEvent, lazy, Suspense, useContext, useId, useState } from "react";
+import { declarersOf } from "../drawing";
+import { state } from "../store";
 import { type FieldProps, FormContext, Message, Problems, useProblems } from "./context";
 import { asNumber, asText, words } from "./schema";
 
@@ -13,6 +15,10 @@ function asAnything(text: string): unknown {
     return text;
   }
 }
+
+/** The project's products and this drawing's, which holds the name being typed too. */
+const otherProducts = (typed: string) =>
+  [...new Set([...(state.products?.keys() ?? []), ...declarersOf(state.drawing).flatMap(({ produces, requires }) => [...produces, ...requires])])].filter((name) => name !== typed);
 
 export function ScalarField({ schema, value, path, label, required, bare, onChange }: FieldProps) {
   const id = useId();
@@ -52,11 +58,12 @@ export function ScalarField({ schema, value, path, label, required, bare, onChan
       );
     }
     if (schema.widget === "textarea" || (schema.maxLength ?? 0) > 5000 || text.includes("\n")) return <textarea rows={4} {...typing} />;
-    if (schema.widget !== "column") return <input autoComplete="off" inputMode={isNumber ? "decimal" : undefined} {...typing} />;
+    const suggested = schema.widget === "column" ? columns : schema.widget === "product" ? otherProducts(text) : null;
+    if (!suggested) return <input autoComplete="off" inputMode={isNumber ? "decimal" : undefined} {...typing} />;
     return (
       <>
-        <input autoComplete="off" list={`${id}-columns`} {...typing} placeholder={asText(schema.default) || "Column"} />
-        <datalist id={`${id}-columns`}>{columns.map((column) => <option key={column} value={column} />)}</datalist>
+        <input autoComplete="off" list={`${id}-names`} {...typing} placeholder={asText(schema.default) || words(schema.widget!)} />
+        <datalist id={`${id}-names`}>{suggested.map((name) => <option key={name} value={name} />)}</datalist>
       </>
     );
   }

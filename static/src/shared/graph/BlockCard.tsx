@@ -16,6 +16,8 @@ export type BlockData = {
   /** On the bottom line, beside the state: "cached", "1.2 s", a summary of the parameters. */
   detail?: string;
   problem?: string;
+  /** A badge on the top edge. */
+  mark?: { text: string; tone: string };
   progress?: { done: number; total: number };
 };
 export type BlockNode = Node<BlockData, "block">;
@@ -37,6 +39,7 @@ export const BlockCard = memo(function BlockCard({ id, data, isConnectable }: No
   return (
     <div className={problem ? "block-card has-problem" : "block-card"} data-state={state} style={{ width: BLOCK_WIDTH, height: blockHeight(outputs.length) }}>
       <Handle type="target" position={Position.Left} isConnectable={isConnectable} />
+      {data.mark && <span className={`badge block-mark ${data.mark.tone}`}>{data.mark.text}</span>}
       <div className="block-head">
         <span className="block-symbol" data-type={type}>
           <BlockIcon type={type} />
