@@ -29,6 +29,8 @@ def save_destination(
     require_role(destination.project_id, by, Role.OWNER)
     if allow_private and not by.is_superuser:
         raise PermissionDenied("Only an administrator can let a destination reach private addresses.")
+    if allow_private and not url and destination.pk and not destination.allow_private:
+        raise Refusal("Enter the URL again, so that you know which address you allow.")
     if not destination.pk and not url:
         raise Refusal("Give the destination's URL.")
     if not destination.pk and destination.project.destinations.count() >= MOST_PER_PROJECT:

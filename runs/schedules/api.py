@@ -59,7 +59,7 @@ class TimetableSerializer(serializers.Serializer[Any]):
     time_zone = serializers.CharField(max_length=64, default="UTC")
 
 
-class PreviewSerializer(serializers.Serializer[Any]):
+class NextTimesSerializer(serializers.Serializer[Any]):
     description = serializers.CharField()
     times = serializers.ListField(child=serializers.DateTimeField())
     local_times = serializers.ListField(child=serializers.CharField())
@@ -110,7 +110,7 @@ class Schedules(mixins.DestroyModelMixin, ProjectViewSet):
         given.is_valid(raise_exception=True)
         return Response(_shown([services.save_schedule(schedule, by=request.user, **given.validated_data)])[0])
 
-    @extend_schema(summary="Preview a cron expression", parameters=[TimetableSerializer], responses=PreviewSerializer)
+    @extend_schema(summary="Preview a cron expression", parameters=[TimetableSerializer], responses=NextTimesSerializer)
     @action(["get"], detail=False)
     def preview(self, request: Request) -> Response:
         given = TimetableSerializer(data=request.query_params)
@@ -118,7 +118,7 @@ class Schedules(mixins.DestroyModelMixin, ProjectViewSet):
         timetable = Timetable(**given.validated_data)
         times = timetable.upcoming(timezone.now())
         preview = {"description": timetable.description, "times": times, "local_times": map(timetable.spell, times)}
-        return Response(PreviewSerializer(preview).data)
+        return Response(NextTimesSerializer(preview).data)
 
     def perform_destroy(self, instance: Schedule) -> None:
         services.delete_schedule(instance, by=self.request.user)

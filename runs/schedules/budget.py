@@ -55,6 +55,7 @@ def require_budget(schedule: Schedule, version: Version) -> None:
 
 def why_exhausted(schedule: Schedule) -> str:
     """Empty while some of the budget is left."""
+    schedule.refresh_from_db(fields=["carried_answers"])
     spent = spending_of([schedule])[schedule.pk]
     if schedule.budget is None or spent.committed < schedule.budget:
         return ""

@@ -94,9 +94,7 @@ def _claim(prepared: Prepared) -> bool:
     """Of several servers, only the first finds the schedule as it was read."""
     schedule = prepared.schedule
     as_read = Schedule.objects.filter(pk=schedule.pk, next_at=schedule.next_at, revision=schedule.revision)
-    if is_mine := bool(as_read.update(next_at=prepared.next_at)):
-        schedule.refresh_from_db(fields=["carried_answers", "author"])
-    return is_mine
+    return bool(as_read.update(next_at=prepared.next_at))
 
 
 def _decide(prepared: Prepared) -> list[Firing]:
@@ -127,7 +125,8 @@ def _judge(prepared: Prepared) -> tuple[str, str]:
         return Outcome.SKIPPED, reason
     if not schedule.allow_overlap and (active := schedule.active_runs().first()):
         return Outcome.SKIPPED, f"Run {active.pk} was still active."
-    Schedule.objects.filter(pk=schedule.pk).update(last_complaint="")
+    if schedule.last_complaint:
+        Schedule.objects.filter(pk=schedule.pk).update(last_complaint="")
     return Outcome.STARTED, ""
 
 

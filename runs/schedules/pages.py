@@ -21,6 +21,11 @@ from workflows.versions import latest_version, spec_of
 from workflows.web.project_pages import project_page
 
 
+class OptionalJSON(forms.JSONField):
+    def prepare_value(self, value: Any) -> Any:
+        return "" if value is None else super().prepare_value(value)
+
+
 class ScheduleForm(forms.Form):
     cron = forms.CharField(
         label="Cron expression",
@@ -52,7 +57,7 @@ class ScheduleForm(forms.Form):
         super().__init__(data, initial=forms.model_to_dict(schedule), label_suffix="")
         self._parameters = {f"parameter:{name}": name for name in defaults}
         for key, name in self._parameters.items():
-            field = forms.JSONField if isinstance(defaults[name], list | dict) else forms.CharField
+            field = OptionalJSON if isinstance(defaults[name], list | dict) else forms.CharField
             widget = forms.TextInput({"placeholder": as_text(defaults[name])[:200]})
             self.fields[key] = field(label=name, required=False, widget=widget, initial=schedule.parameters.get(name))
 

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
+from runs.models import Source
 from runs.notifications.models import Kind
 from runs.notifications.telling import Audience
 from runs.schedules.budget import require_budget
@@ -57,8 +58,8 @@ def save_schedule(schedule: Schedule, *, by: Any, **fields: Any) -> Schedule:
 @transaction.atomic
 def delete_schedule(schedule: Schedule, *, by: Any) -> None:
     require_role(schedule.workflow.project_id, by, Role.EDITOR)
-    if schedule.budget is not None and (run := schedule.active_runs().first()):
-        raise Conflict(f"Run {run.pk} still draws on this schedule's budget. Cancel it, or switch the schedule off.")
+    if run := schedule.active_runs().filter(source=Source.LIVE).first():  # which the budget must still bind
+        raise Conflict(f"Run {run.pk} of this schedule is still active. Cancel it, or switch the schedule off.")
     schedule.delete()
 
 
