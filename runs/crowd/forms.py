@@ -2,22 +2,69 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import orjson
 from django.http import QueryDict
 
-from runs.crowd.task import AskChoice, Element, ShowText
-from workflows.errors import Refusal
+from runs.crowd.markdown import markdown_html
+from runs.crowd.media import Medium, locate, media_cells
+from runs.crowd.task import Element, Question
+from runs.crowd.task.base import Condition, Format, Offer, Shown
+from runs.crowd.task.choices import AskChoice, AskPairwise, AskRanking
+from runs.crowd.task.marks import Marking
+from runs.crowd.task.scales import AskLikert, Numeric
+from runs.crowd.task.shows import ShowImage, ShowNote, ShowText
+from runs.crowd.task.words import WORDS, BadResponse, say
+from workflows.values import as_text
+
+SCRIPT_WORDS = ("retrying", "not_accepted", "media_missing", "remove", "label", "box")
 
 
 @dataclass(slots=True)
-class Part:
+class Cell:
+    """One of an item's cells, ready to draw."""
+
+    format: Format
+    content: str  # text, safe HTML, or a file's address
+    alt: str = ""
+
+
+@dataclass(slots=True)
+class Choice:
+    position: str
+    label: str
+    key: str  # the digit that chooses it
+    is_chosen: bool
+    value: str = ""  # only where participants may know it
+    cell: Cell | None = None
+
+
+@dataclass(slots=True)
+class Drawn:
+    """One part of one item."""
+
     element: Element
-    text: str = ""  # shown, or typed so far
+    cells: list[Cell]
     caption: str = ""
+    condition: str = ""  # JSON for the script
+    # Of a question:
     name: str = ""
-    options: list[tuple[int, str, bool]] = field(default_factory=list)  # number, label, chosen
+    given: str = ""
+    offers: list[Offer] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    settings: dict[str, str] = field(default_factory=dict)
     error: str = ""
+
+    @property
+    def template(self) -> str:
+        return f"crowd/parts/{self.element.template}.html"
+
+    @property
+    def must_answer(self) -> bool:
+        """For the browser to enforce. Without a script it cannot tell whether a condition holds."""
+        return isinstance(self.element, Question) and self.element.required and not self.condition
 
 
 class PageForm:
@@ -32,29 +79,139 @@ class PageForm:
         words: Mapping[str, str],
     ) -> None:
         """`seed` settles any shuffling, and is the same when the page is drawn and when it is posted."""
-        self._posted = posted
-        self.responses: dict[int, dict[str, Any]] = {unit_id: {} for unit_id in shown}
-        self.items = [
-            [self._part(element, unit_id, columns, f"u{unit_id}-{index}") for index, element in enumerate(elements)]
-            for unit_id, columns in shown.items()
-        ]
-        self.is_valid = not any(part.error for item in self.items for part in item)
+        self._elements, self._shown, self._posted = elements, shown, posted
+        self._seed, self._project_id = seed, project_id
+        self.words = WORDS | {key: text for key, text in words.items() if text}
+        self._errors: dict[str, str] = {}
+        self.responses = {unit_id: {} if posted is None else self._read(unit_id) for unit_id in shown}
+        self.is_valid = not self._errors
 
-    def _part(self, element: Element, unit_id: int, columns: dict[str, str], name: str) -> Part:
-        if isinstance(element, ShowText):
-            caption = element.column.replace("_", " ") if element.caption is None else element.caption
-            return Part(element, text=columns[element.column], caption=caption)
-        given = self._posted.getlist(name) if self._posted else []
-        part = Part(element, text="".join(given[:1]), caption=element.question or element.name, name=name)
-        if isinstance(element, AskChoice):
-            # Forms carry options by number: browsers rewrite line breaks in values, and a value may give the game away.
-            part.options = [
-                (n, option.label or option.value, str(n) in given) for n, option in enumerate(element.options)
-            ]
-            given = [element.options[number].value for number, _, chosen in part.options if chosen]
-        if self._posted is not None:
-            try:
-                self.responses[unit_id][element.name] = element.clean(given)
-            except Refusal as refusal:
-                part.error = str(refusal)
-        return part
+    def _read(self, unit_id: int) -> dict[str, Any]:
+        shown = self._shown[unit_id]
+        responses: dict[str, Any] = {}
+        for index, question in enumerate(self._elements):
+            if not isinstance(question, Question):
+                continue
+            name, response = _field_name(unit_id, index), None
+            if question.applies(responses) and question.can_be_asked(shown):
+                try:
+                    cell = question.from_form(self._given(name), self._offers(question, unit_id))
+                    if (response := question.clean(cell, shown)) is None and question.required:
+                        raise BadResponse("needs_answer")
+                except BadResponse as bad:
+                    self._errors[name] = bad.in_words(self.words)
+            responses[question.name] = response
+        return responses
+
+    def _given(self, name: str) -> list[str]:
+        return [text for text in self._posted.getlist(name) if text] if self._posted else []
+
+    def _offers(self, question: Question, unit_id: int) -> list[Offer]:
+        return question.offers(self._shown[unit_id], f"{self._seed} {unit_id} {question.name}", self.words)
+
+    @property
+    def script_words(self) -> str:
+        return _json({key: self.words[key] for key in SCRIPT_WORDS})
+
+    @cached_property
+    def items(self) -> list[tuple[str, list[Drawn]]]:
+        """Each item's name and parts. Made only when the page is drawn, which a valid post is not."""
+        return [
+            (say(self.words, "item", number=number), self._item(unit_id))
+            for number, unit_id in enumerate(self._shown, 1)
+        ]
+
+    @cached_property
+    def _media(self) -> dict[str, Medium]:
+        return locate(self._project_id, (cell for cell, _ in media_cells(self._elements, self._shown.values())))
+
+    def _item(self, unit_id: int) -> list[Drawn]:
+        shown, parts = self._shown[unit_id], []
+        asked: dict[str, Drawn] = {}
+        for index, element in enumerate(self._elements):
+            part = Drawn(element, [self._cell(shown[column], format) for column, format in element.cells()])
+            if element.when and element.when.question in asked:
+                part.condition = _for_script(element.when, asked[element.when.question])
+            if isinstance(element, Question):
+                part.name, asked[element.name] = _field_name(unit_id, index), part
+                if not element.can_be_asked(shown):
+                    continue
+                self._fill_question(part, element, unit_id)
+            else:
+                self._fill_display(part, shown)
+            parts.append(part)
+        return parts
+
+    def _cell(self, text: str, format: Format) -> Cell:
+        if format == "text":
+            return Cell(format, text)
+        if format == "markdown":
+            return Cell(format, markdown_html(text, self._project_id))
+        if not text.strip():
+            return Cell("text", "")
+        medium = self._media.get(text)
+        return Cell(format, medium.address if medium else "", self.words[format])
+
+    def _fill_display(self, part: Drawn, shown: Shown) -> None:
+        match element := part.element:
+            case ShowText():
+                part.caption = element.column.replace("_", " ") if element.caption is None else element.caption
+            case ShowNote():
+                part.cells = [self._cell(element.text, "markdown")]
+            case ShowImage() if element.alt_column:
+                part.cells[0].alt = shown[element.alt_column] or part.cells[0].alt
+
+    def _fill_question(self, part: Drawn, question: Question, unit_id: int) -> None:
+        given = self._given(part.name)
+        part.caption, part.error = question.question or question.name, self._errors.get(part.name, "")
+        part.given, part.offers = "".join(given[:1]), self._offers(question, unit_id)
+        part.choices = [
+            Choice(str(n), offer.label, str(n + 1) if n < 9 else "", str(n) in given)
+            for n, offer in enumerate(part.offers)
+        ]
+        pairs = zip(part.choices, part.offers, strict=True)
+        match question:
+            case AskChoice() if question.multiple:
+                part.settings = {"advice": self._how_many(question)}
+            case AskLikert():
+                for choice, offer in pairs:
+                    choice.value = str(offer.value)
+                    choice.key = choice.value if len(choice.value) == 1 and question.start >= 0 else ""
+            case Numeric():
+                part.settings = dict(zip(("min", "max", "step"), map(as_text, question.limits()), strict=True))
+            case AskRanking():
+                places = question.places(len(part.offers))
+                part.settings = {"places": str(places), "advice": say(self.words, "ranking_help", number=places)}
+            case AskPairwise():
+                sides = dict(zip(question.columns(), part.cells, strict=True))
+                for choice, offer in pairs:
+                    choice.cell = sides.get(offer.value)
+            case Marking():
+                for choice, offer in pairs:
+                    choice.value = offer.value
+                # As JSON, since HTML's parser changes line breaks and would move every offset after one.
+                labels = [[offer.value, offer.label] for offer in part.offers]
+                text = part.cells[0].content if part.cells[0].format == "text" else ""
+                part.settings = {"json": _json({"text": text, "labels": labels, "most": question.max_marks})}
+
+    def _how_many(self, question: AskChoice) -> str:
+        least = say(self.words, "too_few", number=question.min_choices) if question.min_choices > 1 else ""
+        most = say(self.words, "too_many", number=question.max_choices) if question.max_choices else ""
+        return f"{least} {most}".strip() or self.words["choose_several"]
+
+
+def _field_name(unit_id: int, index: int) -> str:
+    return f"u{unit_id}-{index}"
+
+
+def _for_script(when: Condition, source: Drawn) -> str:
+    condition: dict[str, Any] = {"field": source.name}
+    if isinstance(source.element, AskChoice | AskLikert | AskPairwise):
+        condition["among"] = [str(n) for n, offer in enumerate(source.offers) if when.is_met_by(offer.value)]
+    elif isinstance(source.element, Numeric):
+        condition |= {"least": when.at_least, "most": when.at_most}
+    return _json(condition)
+
+
+def _json(value: Any) -> str:
+    return orjson.dumps(value).decode()

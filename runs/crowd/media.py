@@ -1,9 +1,8 @@
 """The images, audio and video that participants see."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponseBase
@@ -11,6 +10,7 @@ from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.views.decorators.http import require_safe
 
+from runs.crowd.task.base import MEDIA, Part, Shown
 from workflows.media import find_media, media_files
 from workflows.web.media_serving import media_response
 
@@ -26,7 +26,7 @@ class Medium:
 def locate(project_id: int, cells: Iterable[str]) -> dict[str, Medium]:
     """Where browsers get each cell's file, for the cells that name one."""
     cells = set(cells)
-    located = {cell: Medium(cell.strip()) for cell in cells if _WEB_ADDRESS.match(cell.strip())}
+    located = {cell: Medium(cell.strip()) for cell in cells if _is_on_web(cell)}
     for cell, file in find_media(project_id, cells - located.keys()).items():
         # By content: a file's name often gives its label away, and so does its number in a sorted upload.
         content = str(file.content.hash)
@@ -35,9 +35,22 @@ def locate(project_id: int, cells: Iterable[str]) -> dict[str, Medium]:
     return located
 
 
-def missing_media(elements: Sequence[Any], shown_rows: Iterable[Mapping[str, str]], project_id: int) -> list[str]:
-    """The cells that name neither a web address nor an uploaded file of the right kind, each once."""
-    return []
+def media_cells(elements: Sequence[Part], shown_rows: Iterable[Shown]) -> Iterator[tuple[str, str]]:
+    """Each cell that should name a file, with the kind of file."""
+    if wanted := [(column, kind) for element in elements for column, kind in element.cells() if kind in MEDIA]:
+        yield from ((row[column], kind) for row in shown_rows for column, kind in wanted)
+
+
+def missing_media(elements: Sequence[Part], shown_rows: Iterable[Shown], project_id: int) -> list[str]:
+    """The cells that name neither a web address nor an uploaded file of the right kind, each once.
+
+    An empty cell is listed as “(empty)”: people would be paid to judge nothing.
+    """
+    wanted = dict.fromkeys(pair for pair in media_cells(elements, shown_rows) if not _is_on_web(pair[0]))
+    kinds = {cell: file.content.kind for cell, file in find_media(project_id, {cell for cell, _ in wanted}).items()}
+    # An MP4 or WebM file may hold sound alone.
+    missing = (cell for cell, kind in wanted if kinds.get(cell) not in (kind, "video" if kind == "audio" else kind))
+    return list(dict.fromkeys(cell if cell.strip() else "(empty)" for cell in missing))
 
 
 @login_not_required
@@ -55,3 +68,7 @@ def serve(request: HttpRequest, project_id: int, content: str, signature: str) -
 
 def _signature(project_id: int, content: str) -> str:
     return salted_hmac("task media", f"{project_id} {content}", algorithm="sha256").hexdigest()[:32]
+
+
+def _is_on_web(cell: str) -> bool:
+    return _WEB_ADDRESS.match(cell.strip()) is not None

@@ -1,121 +1,42 @@
 """A task's design: what each item shows, and what is asked about it."""
 
-from collections import Counter
-from random import Random
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
+from pydantic import Discriminator, Tag
 
-from workflows.blocks.base import COLUMN, Parameters
-from workflows.errors import Refusal, suggest
-from workflows.values import as_text
+from runs.crowd.task.base import Condition, Part, Question
+from runs.crowd.task.choices import AskChoice, AskPairwise, AskRanking
+from runs.crowd.task.marks import AskBoxes, AskHighlight
+from runs.crowd.task.scales import AskLikert, AskNumber, AskSlider, Numeric
+from runs.crowd.task.shows import ShowAudio, ShowImage, ShowMarkdown, ShowNote, ShowSideBySide, ShowText, ShowVideo
+from runs.crowd.task.writing import AskText
+from workflows.errors import suggest
 
-MAX_TEXT_ANSWER = 20_000
+__all__ = ["AnyQuestion", "AskChoice", "Element", "Question", "check_conditions"]
 
-Text = Annotated[str, BeforeValidator(lambda value: as_text(value) if isinstance(value, bool) else value)]
-
-
-class ShowText(Parameters):
-    """Show text"""
-
-    show: Literal["text"]
-    column: str = Field(min_length=1, json_schema_extra=COLUMN)
-    caption: str | None = Field(None, description="Above the text. The column's name, unless given; empty for none.")
-    heading: bool = Field(False, description="Show it as the item's title.")
-
-    def columns(self) -> list[str]:
-        """The columns of an item that this part needs. Participants' browsers may get these, and no others."""
-        return [self.column]
-
-
-class Question(Parameters):
-    name: str = Field(min_length=1, max_length=200, description="The column that holds the answers.")
-    question: str = Field("", max_length=2000)
-    required: bool = True
-
-    def columns(self) -> list[str]:
-        return []
-
-    def clean(self, given: list[str]) -> Any:
-        """The answer to store, from what a form or a recording gave. None stands for no answer."""
-        given = [text for text in given if text.strip()]
-        if not given and self.required:
-            raise Refusal("This question needs an answer.")
-        return self._clean(given) if given else None
-
-    def _clean(self, given: list[str]) -> Any:
-        raise NotImplementedError
-
-    def make_up(self, truth: Random, person: Random, skill: float) -> list[str]:
-        """A simulated answer. `truth` gives everybody the same draws for one item."""
-        raise NotImplementedError
-
-
-class Option(Parameters):
-    value: Text = Field(pattern=r"\S", description="What the output holds.")
-    label: Text = Field("", description="What participants read, if that differs.")
-
-
-class AskChoice(Question):
-    """Ask a choice"""
-
-    ask: Literal["choice"]
-    options: list[
-        Annotated[Option, BeforeValidator(lambda option: option if isinstance(option, dict) else {"value": option})]
-    ] = Field(min_length=2, max_length=1000)
-    multiple: bool = Field(False, description="Allow several, and give them as a list.")
-
-    @field_validator("options")
-    @classmethod
-    def _distinct(cls, options: list[Option]) -> list[Option]:
-        [(value, count)] = Counter(option.value for option in options).most_common(1)
-        if count > 1:
-            raise ValueError(f"“{value}” is there twice. Remove one")
-        return options
-
-    def _clean(self, given: list[str]) -> Any:
-        chosen = {self._option(text) for text in given}
-        if self.multiple:
-            return [option.value for option in self.options if option.value in chosen]
-        if len(chosen) > 1:
-            raise Refusal("Choose only one.")
-        return chosen.pop()
-
-    def _option(self, text: str) -> str:
-        values = [option.value for option in self.options]
-        if text in values:
-            return text
-        alike = [value for value in values if _loosely(value) == _loosely(text)]
-        if len(alike) != 1:
-            raise Refusal(f"“{text[:100]}” is not one of the options. {suggest(text[:100], values)}")
-        return alike[0]
-
-    def make_up(self, truth: Random, person: Random, skill: float) -> list[str]:
-        right = truth.choice(self.options)
-        others = [option for option in self.options if option is not right]
-        return [(right if person.random() < skill else person.choice(others)).value]
-
-
-class AskText(Question):
-    """Ask an open question"""
-
-    ask: Literal["text"]
-    lines: int = Field(1, ge=1, le=30, description="The height of the box.")
-
-    def _clean(self, given: list[str]) -> Any:
-        text = given[0].replace("\r\n", "\n")
-        if len(text) > MAX_TEXT_ANSWER:
-            raise Refusal(f"Keep this under {MAX_TEXT_ANSWER:,} characters.")
-        return text
-
-    def make_up(self, truth: Random, person: Random, skill: float) -> list[str]:
-        right = truth.randrange(100)
-        return [f"Simulated answer {right if person.random() < skill else person.randrange(100)}"]
-
-
-def _loosely(text: str) -> str:
-    """Spreadsheets change the case of TRUE, and data frames write 1 as 1.0."""
-    return " ".join(text.split()).casefold().removesuffix(".0")
+_Shows = (
+    Annotated[ShowText, Tag("<show text>")]
+    | Annotated[ShowNote, Tag("<show note>")]
+    | Annotated[ShowMarkdown, Tag("<show markdown>")]
+    | Annotated[ShowImage, Tag("<show image>")]
+    | Annotated[ShowAudio, Tag("<show audio>")]
+    | Annotated[ShowVideo, Tag("<show video>")]
+    | Annotated[ShowSideBySide, Tag("<show side_by_side>")]
+)
+_Asks = (
+    Annotated[AskChoice, Tag("<ask choice>")]
+    | Annotated[AskLikert, Tag("<ask likert>")]
+    | Annotated[AskNumber, Tag("<ask number>")]
+    | Annotated[AskSlider, Tag("<ask slider>")]
+    | Annotated[AskText, Tag("<ask text>")]
+    | Annotated[AskRanking, Tag("<ask ranking>")]
+    | Annotated[AskPairwise, Tag("<ask pairwise>")]
+    | Annotated[AskHighlight, Tag("<ask highlight>")]
+    | Annotated[AskBoxes, Tag("<ask boxes>")]
+)
+_ASKS = "`ask` (choice, likert, number, slider, text, ranking, pairwise, highlight or boxes)"
+_SHOWS = "`show` (text, note, markdown, image, audio, video or side_by_side)"
 
 
 def _kind(element: Any) -> str:
@@ -123,18 +44,33 @@ def _kind(element: Any) -> str:
     return f"<show {given['show']}>" if "show" in given else f"<ask {given.get('ask')}>"
 
 
-Element = Annotated[
-    Annotated[ShowText, Tag("<show text>")]
-    | Annotated[AskChoice, Tag("<ask choice>")]
-    | Annotated[AskText, Tag("<ask text>")],
-    Discriminator(
-        _kind,
-        custom_error_type="unknown_element",
-        custom_error_message="Each part of a task is one of `show: text`, `ask: choice` and `ask: text`",
-    ),
-]
+def _by_kind(message: str) -> Discriminator:
+    return Discriminator(_kind, custom_error_type="unknown_element", custom_error_message=message)
 
-AnyQuestion = Annotated[
-    Annotated[AskChoice, Tag("<ask choice>")] | Annotated[AskText, Tag("<ask text>")],
-    Discriminator(_kind, custom_error_type="unknown_element", custom_error_message="Each question has `ask`"),
-]
+
+Element = Annotated[_Shows | _Asks, _by_kind(f"Each part of a task has {_SHOWS} or {_ASKS}")]
+AnyQuestion = Annotated[_Asks, _by_kind(f"Each question has {_ASKS}")]
+
+
+def check_conditions(elements: Sequence[Part]) -> None:
+    """Raises ValueError, as a validator does, for a `when` that cannot work."""
+    earlier: dict[str, Question] = {}
+    for number, element in enumerate(elements, 1):
+        if element.when and (fault := _fault(element.when, earlier)):
+            raise ValueError(f"Part {number} depends on “{element.when.question}”, {fault}")
+        if isinstance(element, Question):
+            earlier[element.name] = element
+
+
+def _fault(when: Condition, earlier: dict[str, Question]) -> str:
+    if (question := earlier.get(when.question)) is None:
+        return f"which is not an earlier question's name. {suggest(when.question, earlier)}"
+    if not isinstance(question, Numeric) and (when.at_least is not None or when.at_most is not None):
+        return "which gives no number. Remove `at_least` and `at_most`"
+    if when.answer and not isinstance(question, AskChoice | AskLikert | AskPairwise):
+        return "which has no options. Remove `answer`"
+    if isinstance(question, AskChoice) and question.options_column:
+        return ""
+    values = [str(offer.value) for offer in question.offers({}, "", {})]
+    unknown = [answer for answer in when.answer if answer not in values]
+    return f"which has no answer “{unknown[0]}”. {suggest(unknown[0], values)}" if unknown else ""

@@ -21,11 +21,11 @@ WORDS: dict[str, str] = {
     "number_too_low": "Enter {number} or more.",
     "number_too_high": "Enter {number} or less.",
     "number_off_step": "Enter a number in steps of {number}.",
-    "slider_untouched": "Not answered",
+    "slider_untouched": "Not set",
     "clear": "Clear",
     "remove": "Remove",
-    "ranking_help": "Choose them in order, starting with the first. Choose one again to take it back.",
-    "rank_all": "Give each its own place, from 1 to {number}.",
+    "ranking_help": "Choose {number} in order, starting with the first. Choose one again to take it back.",
+    "rank_all": "Put {number} in order, each once.",
     "first_side": "A",
     "second_side": "B",
     "tie": "About the same",
@@ -40,10 +40,12 @@ WORDS: dict[str, str] = {
     "unreadable": "This answer could not be read. Give it again.",
     "needs_script": "This question needs JavaScript. Allow it for this site, and reload the page.",
     "image": "Image",
+    "audio": "Audio",
+    "video": "Video",
     "media_missing": "This file could not be loaded.",
     "keys_help": "Number keys choose, and Enter submits.",
     "retrying": "Your answers are not saved yet. Keep this page open: it is trying again by itself.",
-    "not_accepted": "The server did not accept this page. Your answers are kept here. Reload the page and submit again.",
+    "not_accepted": "This page was not accepted. Your answers are kept here: reload the page and submit again.",
 }
 
 
@@ -57,7 +59,7 @@ class BadResponse(Refusal):
     """Participants read it in their language. Researchers, whose files it may be about, get `detail` as well."""
 
     def __init__(self, key: str, detail: str = "", **values: object) -> None:
-        super().__init__(f"{say(WORDS, key, **values)} {detail}".strip())
+        super().__init__(detail if detail and key == "unreadable" else f"{say(WORDS, key, **values)} {detail}".strip())
         self.key, self.values = key, values
 
     def in_words(self, words: Mapping[str, str]) -> str:

@@ -1,0 +1,52 @@
+"""Questions answered in the participant's own words."""
+
+import unicodedata
+from random import Random
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from runs.crowd.task.base import ADVANCED, Question, Shown, loosely
+from runs.crowd.task.words import BadResponse
+from workflows.values import as_text
+
+MAX_TEXT_ANSWER = 20_000
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019“”", "''\"\"")
+
+
+class AskText(Question):
+    """Ask an open question"""
+
+    template = "writing"
+    ask: Literal["text"]
+    lines: int = Field(1, ge=1, le=30, description="The height of the box.")
+    min_length: int = Field(1, ge=1, description="In characters.", json_schema_extra=ADVANCED)
+    max_length: int = Field(MAX_TEXT_ANSWER, ge=1, le=MAX_TEXT_ANSWER, json_schema_extra=ADVANCED)
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.min_length > self.max_length:
+            raise ValueError("`min_length` is above `max_length`. Lower it")
+        return self
+
+    def _clean(self, cell: Any, shown: Shown | None) -> Any:
+        text = as_text(cell).replace("\r\n", "\n")
+        if len(text) > self.max_length:
+            raise BadResponse("text_too_long", number=self.max_length)
+        if len(text.strip()) < self.min_length:
+            raise BadResponse("text_too_short", number=self.min_length)
+        return text
+
+    def agrees(self, response: Any, accepted: Any) -> bool:
+        return _gist(response) == _gist(accepted)
+
+    def invent(self, draws: Random, shown: Shown) -> Any:
+        number = draws.randrange(100)
+        text = f"Simulated answer {number}" if self.max_length >= 20 else str(number)
+        return text.ljust(self.min_length, ".")[: self.max_length]
+
+
+def _gist(text: str) -> str:
+    """Without case, spacing, quotation marks or a full stop. Other signs stay: -5 is not 5, nor C++ C."""
+    plain = loosely(unicodedata.normalize("NFKC", text).translate(_STRAIGHT_QUOTES))
+    return plain.lstrip("\"'« ").rstrip("\"'» .!?。") or plain
