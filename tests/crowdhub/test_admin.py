@@ -53,7 +53,7 @@ def fill(lab, name):
     live.decisions.create(label="check", asked_at=0, approved=True)
     live.rounds.create(label="loop", number=1, child=rehearsal)
     schedule = live.workflow.schedules.create(cron="0 9 * * *", author=owner)
-    schedule.firings.create(due_at=live.started_at, outcome="started", run=live)
+    schedule.firings.create(due_at=live.started_at, outcome="started", run=rehearsal)
     project.destinations.create(name="Chat", service="Slack", sealed_url="sealed")
     telling.set_preference(user=owner)
     telling.Audience(project).notify(kind="failed", title="Failed", workflow=live.workflow, body="", path="/", run=live)
