@@ -33,7 +33,7 @@ WORDS: dict[str, str] = {
     "highlight_help": "Drag over the text, or tap a passage's first and last word.",
     "highlight_keys": "Arrows move, Shift with arrows selects, and Space highlights.",
     "nothing_to_mark": "There is nothing to mark",
-    "boxes_help": "Drag on the image to draw a box. Drag a box to move it, or its corner to resize it.",
+    "boxes_help": "Drag on the image to draw a box. Drag its number to move it, or its corner to resize it.",
     "boxes_keys": "Arrows move a box, Shift with arrows resizes it, and Delete removes it.",
     "add_box": "Add a box",
     "box": "Box {number}",

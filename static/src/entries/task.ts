@@ -1,1 +1,5 @@
 import "../task/task.css";
+import "../task/marks.css";
+import { start } from "../task/main";
+
+start();

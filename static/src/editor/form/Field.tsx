@@ -1,4 +1,6 @@
 import { useContext } from "react";
+import { isQuestion, kindsOf, Parts } from "../designer/Parts";
+import { TaskField } from "../designer/TaskField";
 import { IconButton } from "../IconButton";
 import { type FieldProps, FormContext, Message, Problems, useProblems } from "./context";
 import { ListField, MapField } from "./ListField";
@@ -7,10 +9,12 @@ import { asText, blank, isMapping, type Mapping, memberFor, memberName, resolve,
 
 /** The form for any value, chosen by its schema. */
 export function Field(given: FieldProps) {
-  const props = { ...given, schema: resolve(given.schema, useContext(FormContext).root) };
+  const { root } = useContext(FormContext);
+  const props = { ...given, schema: resolve(given.schema, root) };
   const { schema } = props;
   if (schema.oneOf) return <UnionField {...props} />;
-  if (schema.type === "array") return <ListField {...props} />;
+  if (schema.widget === "task" && props.path.join() === "task") return <TaskField {...props} />;
+  if (schema.type === "array") return kindsOf(schema, root).some(isQuestion) ? <Parts {...props} /> : <ListField {...props} />;
   if (schema.type !== "object") return <ScalarField {...props} />;
   if (!schema.properties) return <MapField {...props} />;
   if (props.bare) return <Properties {...props} />;

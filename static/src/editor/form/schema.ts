@@ -8,6 +8,10 @@ export type Schema = {
   const?: unknown;
   enum?: unknown[];
   widget?: string;
+  /** The task designer folds it away. */
+  advanced?: boolean;
+  /** What a new object holds here, though it is not required. */
+  starts?: unknown;
   properties?: Record<string, Schema>;
   additionalProperties?: Schema | boolean;
   required?: string[];
@@ -66,7 +70,10 @@ export function blank(given: Schema, root: Schema): unknown {
     return [...first("show").map((member) => blank(member, root)), ...first("ask").map((member) => ({ ...(blank(member, root) as Mapping), name: "label" }))];
   }
   if (schema.type === "array") return Array.from({ length: schema.minItems ?? 0 }, () => blank(schema.items ?? {}, root));
-  if (schema.type === "object") return Object.fromEntries((schema.required ?? []).map((name) => [name, blank(schema.properties![name], root)]));
+  if (schema.type === "object") {
+    const wanted = Object.entries(schema.properties ?? {}).filter(([name, property]) => property.starts || schema.required?.includes(name));
+    return Object.fromEntries(wanted.map(([name, property]) => [name, property.starts ?? blank(property, root)]));
+  }
   return schema.type === "boolean" ? false : "";
 }
 
