@@ -14,16 +14,20 @@ from django.utils.html import format_html, format_html_join
 register = template.Library()
 
 Manifest = dict[str, dict[str, Any]]
+Build = tuple[Path, int]  # the manifest, and when it was written
 
 
-@lru_cache(maxsize=1)
-def _read(path: Path, modified: int) -> Manifest:
-    return json.loads(path.read_bytes())
+def _build() -> Build:
+    """Changes with each build, so that a running server picks up a new one."""
+    path = Path(f"{settings.ASSETS}/static/dist/manifest.json")
+    try:
+        return path, path.stat().st_mtime_ns
+    except FileNotFoundError:
+        raise ImproperlyConfigured("The pages have not been built. Run `make build`.") from None
 
 
-def _find(*sources: str) -> tuple[Manifest, str]:
-    path = settings.ASSETS / "static" / "dist" / "manifest.json"
-    manifest = _read(path, path.stat().st_mtime_ns) if path.exists() else {}
+def _find(build: Build, *sources: str) -> tuple[Manifest, str]:
+    manifest = json.loads(build[0].read_bytes())
     for source in sources:
         if source in manifest:
             return manifest, source
@@ -42,7 +46,12 @@ def _chunks(manifest: Manifest, key: str, seen: set[str]) -> list[dict[str, Any]
 @register.simple_tag
 def entry(name: str) -> str:
     """The style, preload and script tags of static/src/entries/NAME.ts or .tsx."""
-    manifest, key = _find(f"src/entries/{name}.ts", f"src/entries/{name}.tsx")
+    return _entry(name, _build())
+
+
+@lru_cache(maxsize=100)
+def _entry(name: str, build: Build) -> str:
+    manifest, key = _find(build, f"src/entries/{name}.ts", f"src/entries/{name}.tsx")
     chunks = _chunks(manifest, key, set())
     styles = [("stylesheet", static(file)) for chunk in chunks for file in chunk.get("css", [])]
     preloads = [("modulepreload", static(chunk["file"])) for chunk in chunks[:-1]]
@@ -53,5 +62,10 @@ def entry(name: str) -> str:
 @register.simple_tag
 def asset(source: str) -> str:
     """The URL of a file under static/ that a style or script refers to."""
-    manifest, key = _find(source)
+    return _asset(source, _build())
+
+
+@lru_cache(maxsize=100)
+def _asset(source: str, build: Build) -> str:
+    manifest, key = _find(build, source)
     return static(manifest[key]["file"])

@@ -1,6 +1,7 @@
 """Participants' pages, open to anyone with a study's link. No address of theirs is stored or logged."""
 
 import secrets
+import threading
 import time
 from typing import Any
 
@@ -23,6 +24,10 @@ from workflows.values import digest
 COOKIE = "crowdhub_participant"
 COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers keep one
 
+# Visits take turns at the database anyway. Were one drawing its page meanwhile, the writer would have to win the
+# interpreter back from it after every statement, which cuts the rate to a third.
+_one_at_a_time = threading.Lock()
+
 
 # Forms carry a proof of who the participant is in place of Django's token, which changes when somebody signs in to
 # the dashboard in the same browser, and would then cost a page of answers.
@@ -39,7 +44,8 @@ def task(request: HttpRequest, token: str) -> HttpResponse:
     if not (found := query(sql, token)):
         raise Http404
     visit = Visit(request, *found[0])
-    response = visit.respond()
+    with _one_at_a_time:
+        response = visit.respond()
     response["Cache-Control"] = "no-store"
     if COOKIE not in request.COOKIES and request.method != "POST" and not visit.link_key:
         secure = settings.SESSION_COOKIE_SECURE
@@ -51,6 +57,7 @@ def task(request: HttpRequest, token: str) -> HttpResponse:
 
 class Visit:
     def __init__(self, request: HttpRequest, study_id: int, project_id: int) -> None:
+        self._posted = request.POST  # read now, so that a slow connection holds nobody else up
         self._request, self._study_id, self.link_key = request, study_id, request.GET.get("p", "")
         self.secret = self.link_key or request.COOKIES.get(COOKIE) or secrets.token_urlsafe(24)
         if self.link_key:
@@ -63,7 +70,7 @@ class Visit:
 
     def respond(self) -> HttpResponse:
         """Answers are committed before anything is sent back, and the page is drawn with no transaction open."""
-        request, posted = self._request, self._request.POST  # read now: a slow upload must not hold the database
+        request, posted = self._request, self._posted
         with transaction.atomic():
             journey = Journey(self._study_id, self._pseudonym)
             drawing = Drawing(journey, self._pseudonym, self._proof)
