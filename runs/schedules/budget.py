@@ -24,13 +24,11 @@ class Spending:
         return self.taken + self.open
 
 
-def spending_of(schedules: Iterable[Schedule], *, but_for: Any = None) -> dict[int, Spending]:
-    """Of each one's live runs and their sub-workflows. The open places of the order `but_for` are left out."""
+def spending_of(schedules: Iterable[Schedule]) -> dict[int, Spending]:
+    """Of each one's live runs and their sub-workflows. An answer that was excluded later has still been taken."""
     spending = {schedule.pk: Spending(schedule.carried_answers) for schedule in schedules}
     is_open = Q(orders__is_open=True)
-    if but_for:
-        is_open &= Q(orders__pk__lt=but_for.pk) | Q(orders__pk__gt=but_for.pk)
-    missing = F("orders__total") - F("orders__collected") - F("orders__reused")
+    missing = F("orders__total") - F("orders__collected") - F("orders__reused") + F("orders__excluded")
     for path in ("firing__schedule", "root__firing__schedule"):
         runs = Run.objects.filter(source=Source.LIVE, **{f"{path}__in": list(spending)}).order_by().values_list(path)
         for pk, taken, still_open in runs.annotate(
@@ -69,7 +67,9 @@ def check_order(*, order: Any, missing: int, **_: Any) -> None:
     """In the transaction that opens an order's places, so that two orders cannot share what is left."""
     if missing <= 0 or not (schedule := _paying_for(order).first()):
         return
-    left = max((schedule.budget or 0) - spending_of([schedule], but_for=order)[schedule.pk].committed, 0)
+    stored = order.run.orders.filter(pk=order.pk, is_open=True).first()
+    held = stored.missing if stored else 0  # it may keep the places that it has open already
+    left = held + max((schedule.budget or 0) - spending_of([schedule])[schedule.pk].committed, 0)
     if missing > left:
         raise BlockError(
             f"The block needs {missing:,} answers, and its schedule's budget has {left:,} left. Nothing was published. "

@@ -7,15 +7,16 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from runs import reports, services
-from runs.crowd import assignment
-from runs.crowd.models import Job, Order
+from runs.crowd import orders
+from runs.crowd.models import Order
 from runs.models import Run
 from runs.notifications.models import Notification
 from runs.schedules import budget, firing
 from runs.schedules.models import Schedule
 from runs.schedules.services import delete_schedule, save_schedule
 from tests.lab import code, crowd_task, texts
-from workflows.errors import Conflict, Refusal
+from tests.runs.crowd.people import Person
+from workflows.errors import BlockError, Conflict, Refusal
 from workflows.items import add_items
 from workflows.lifecycle import delete_workflow
 from workflows.models import Role
@@ -51,11 +52,7 @@ def complaints():
 
 
 def answer_a_page():
-    job = Job.objects.last()
-    person = assignment.participant_named(job, "somebody")
-    page = assignment.next_page(job, person)
-    answers, seconds = {unit: {"label": "yes"} for unit in page.unit_ids}, dict.fromkeys(page.unit_ids, 1.0)
-    assignment.submit_page(job, person, page.id, responses=answers, seconds=seconds)
+    Person().work()
 
 
 def test_a_run_gets_the_local_date_with_its_offset_and_the_parameters(lab, plan, editor):
@@ -165,6 +162,15 @@ def test_open_places_count_until_their_run_is_cancelled(lab, plan):
     assert "0 taken and 3 still open" in fire(schedule).reason
     services.cancel_run(run)
     assert fire(schedule).outcome == "started"
+
+
+def test_an_open_order_keeps_its_places_but_cannot_grow_past_the_budget(lab, plan):
+    fire(plan(ASKING, budget=5)), lab.work()
+    order = Order.objects.get()
+    orders.open_order(order, items=3)
+    order.votes = 2
+    with pytest.raises(BlockError, match="needs 6 answers, and its schedule's budget has 5 left"):
+        orders.open_order(order, items=3)
 
 
 def test_a_sub_workflow_draws_on_the_budget_even_after_it_is_deleted(lab, plan):
