@@ -1,4 +1,4 @@
-"""A project's images and audio: storing them, finding them by name, and reading them back."""
+"""A project's images, audio and video: storing them, finding them by name, and reading them back."""
 
 import hashlib
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""What may be stored as media: files' names, zip archives, and whether content is really an image or audio."""
+"""What may be stored as media: files' names, zip archives, and whether content is an image, audio or video."""
 
 import io
 import re
@@ -32,7 +32,8 @@ _DIRECTORY_BYTES = 8 * MEGABYTE
 
 _IMAGES = ("PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP")
 _AUDIO = {"mp3": "audio/mpeg", "wav": "audio/wav", "ogg": "audio/ogg", "flac": "audio/flac", "m4a": "audio/mp4"}
-_TYPES = "Use PNG, JPEG, GIF, WebP, AVIF, BMP, MP3, WAV, Ogg, FLAC or M4A."
+_VIDEO = {"mp4": "video/mp4", "m4v": "video/mp4", "webm": "video/webm"}  # those that every browser plays
+_TYPES = "Use PNG, JPEG, GIF, WebP, AVIF, BMP, MP3, WAV, Ogg, FLAC, M4A, MP4 or WebM."
 _UNSAFE_NAME = re.compile(r"^/|^[A-Za-z]:/|(^|/)\.{0,2}(/|$)|[\x00-\x1f\x7f]")
 _CLUTTER = re.compile(r"(^|/)(__MACOSX/|\._|\.DS_Store$|Thumbs\.db$|desktop\.ini$)")
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
@@ -80,7 +81,7 @@ def files_in(name: str, path: Path) -> Iterator[list[Incoming]]:
 def check_totals(files: list[Incoming]) -> None:
     """zipfile never gives more of a member than its stated size, so those sizes can be trusted."""
     if not files:
-        raise Refusal("There are no files in this upload. Choose images, audio or a zip of them.")
+        raise Refusal("There are no files in this upload. Choose images, audio, video or a zip of them.")
     if len(files) > UPLOAD_FILES:
         raise Refusal(f"An upload holds at most {UPLOAD_FILES:,} files. Split it into several.")
     if sum(file.size for file in files) > UPLOAD_BYTES:
@@ -90,10 +91,13 @@ def check_totals(files: list[Incoming]) -> None:
 def describe(file: IO[bytes]) -> dict[str, Any]:
     """A `MediaContent`'s fields, judged by the bytes alone."""
     file.seek(0)
-    audio = filetype.audio_match(file.read(8192))
+    head = file.read(8192)
+    audio, video = filetype.audio_match(head), filetype.video_match(head)
     file.seek(0)
     if audio and audio.extension in _AUDIO:
         return {"content_type": _AUDIO[audio.extension], "seconds": _duration(file)}
+    if video and video.extension in _VIDEO and not filetype.is_image(head):
+        return {"content_type": _VIDEO[video.extension]}
     try:
         with Image.open(file, formats=_IMAGES) as image:
             width, height = image.size
@@ -104,7 +108,7 @@ def describe(file: IO[bytes]) -> dict[str, Any]:
             thumbnail = io.BytesIO()
             ImageOps.exif_transpose(image).convert("RGBA").save(thumbnail, "WEBP", quality=75, method=1)
     except Image.UnidentifiedImageError:
-        raise Refusal(f"This is not an image or audio that can be stored. {_TYPES}") from None
+        raise Refusal(f"This is not an image, audio or video that can be stored. {_TYPES}") from None
     except Image.DecompressionBombError:
         raise Refusal(f"The image has over {PIXELS:,} pixels. Scale it down.") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):

@@ -117,8 +117,7 @@ class PageForm:
     def items(self) -> list[tuple[str, list[Drawn]]]:
         """Each item's name and parts. Made only when the page is drawn, which a valid post is not."""
         return [
-            (say(self.words, "item", number=number), self._item(unit_id))
-            for number, unit_id in enumerate(self._shown, 1)
+            (say(self.words, "item", n=number), self._item(unit_id)) for number, unit_id in enumerate(self._shown, 1)
         ]
 
     @cached_property
@@ -181,7 +180,7 @@ class PageForm:
                 part.settings = dict(zip(("min", "max", "step"), map(as_text, question.limits()), strict=True))
             case AskRanking():
                 places = question.places(len(part.offers))
-                part.settings = {"places": str(places), "advice": say(self.words, "ranking_help", number=places)}
+                part.settings = {"places": str(places), "advice": say(self.words, "ranking_help", n=places)}
             case AskPairwise():
                 sides = dict(zip(question.columns(), part.cells, strict=True))
                 for choice, offer in pairs:
@@ -195,8 +194,8 @@ class PageForm:
                 part.settings = {"json": _json({"text": text, "labels": labels, "most": question.max_marks})}
 
     def _how_many(self, question: AskChoice) -> str:
-        least = say(self.words, "too_few", number=question.min_choices) if question.min_choices > 1 else ""
-        most = say(self.words, "too_many", number=question.max_choices) if question.max_choices else ""
+        least = say(self.words, "too_few", n=question.min_choices) if question.min_choices > 1 else ""
+        most = say(self.words, "too_many", n=question.max_choices) if question.max_choices else ""
         return f"{least} {most}".strip() or self.words["choose_several"]
 
 

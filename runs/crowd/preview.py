@@ -16,8 +16,10 @@ from rest_framework.response import Response
 from runs.crowd.forms import PageForm
 from runs.crowd.markdown import markdown_html
 from runs.crowd.media import missing_media
+from runs.crowd.screens import RIGHT_TO_LEFT
 from runs.crowd.task import Element, check_conditions
 from runs.crowd.task.base import MEDIA
+from runs.crowd.words import ENGLISH
 from workflows.items import ItemList
 from workflows.media import media_files
 from workflows.models import Project, Role, Workflow
@@ -44,6 +46,7 @@ def draw_preview(
     title: str = "",
     instructions: str = "",
     words: dict[str, str] | None = None,
+    language: str = "en",
     form: str | None = None,
     request: HttpRequest | None = None,
 ) -> Preview:
@@ -58,8 +61,16 @@ def draw_preview(
     for cell in missing_media([e for e in elements if made_up.keys().isdisjoint(e.columns())], [shown], project.pk):
         problems.append(f"“{cell[:100]}” is neither a web address nor a file of that kind under Media.")
     posted = None if form is None else QueryDict(form)
-    page = PageForm(elements, {item: shown}, posted, seed="preview", project_id=project.pk, words=words or {})
-    context = {"form": page, "title": title, "instructions": markdown_html(instructions, project.pk)}
+    page = PageForm(
+        elements, {item: shown}, posted, seed="preview", project_id=project.pk, words=ENGLISH | (words or {})
+    )
+    context = {
+        "form": page,
+        "title": title or page.words["untitled"],
+        "instructions": markdown_html(instructions, project.pk),
+        "language": language,
+        "direction": "rtl" if language.partition("-")[0] in RIGHT_TO_LEFT else "ltr",
+    }
     html = render_to_string("crowd/parts/preview.html", context, request)
     responses = page.responses[item] if posted is not None and page.is_valid else None
     return Preview(html, item, project.item_count, list(made_up), problems, responses)
@@ -102,6 +113,7 @@ class PreviewRequestSerializer(serializers.Serializer[Any]):
     title = serializers.CharField(default="", allow_blank=True, max_length=200)
     instructions = serializers.CharField(default="", allow_blank=True, max_length=50_000, trim_whitespace=False)
     words = serializers.DictField(child=serializers.CharField(allow_blank=True, max_length=2000), required=False)
+    language = serializers.CharField(default="en", max_length=40)
     form = serializers.CharField(
         required=False, allow_blank=True, help_text="The page's fields, URL-encoded, to see what would be stored."
     )

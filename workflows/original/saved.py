@@ -98,9 +98,12 @@ class Do(Saved):
     job_design: Design = Field(default_factory=Design)
 
 
-class DynamicText(Saved):
+class Dynamic(Saved):
+    """A column's text or image."""
+
     csv_variable: str
     csv_title_variable: str = ""
+    question: str = ""
     highlightable: bool = False
     highlighted_csv_variable: str = ""
 

@@ -1,5 +1,6 @@
 """The original's `do` block as the parameters of ours."""
 
+import re
 from typing import Any
 
 from workflows.errors import Refusal
@@ -8,6 +9,7 @@ from workflows.original.plain_text import PlainText
 
 PLATFORMS = {"f8": "Figure Eight", "toloka": "Toloka", "mturk": "Mechanical Turk"}
 BIG_BOX_LINES = 5
+_MARKUP = re.compile(r"[\\`*_\[\]~]|^[#>]|&(?=#?\w+;)", re.MULTILINE)
 
 
 class CrowdTask:
@@ -15,16 +17,14 @@ class CrowdTask:
         self.notices: list[str] = []
         self._block = f"Block “{label}”"
         self._elements: list[dict[str, Any]] = []
-        self._highlights: list[str] = []
         self._note_settings(do)
-        self._paragraphs = [do.description, self._plain(do.instructions, "instructions")]
+        paragraphs = [_as_markdown(do.description), self._plain(do.instructions, "instructions")]
         for number, part in enumerate(do.job_design.blocks, 1):
             self._add(part, f"{self._block}, part {number} of its task,")
-        self._note_highlights()
         self.params: dict[str, Any] = {
             "platform": "link",
             "title": do.name,
-            "instructions": "\n\n".join(filter(None, self._paragraphs)),
+            "instructions": "\n\n".join(filter(None, paragraphs)),
             "votes_per_item": do.num_votes,
             "items_per_page": do.task_per_page,
             "task": self._elements,
@@ -51,49 +51,44 @@ class CrowdTask:
             self._note(f"the pictures or other media in its {what} are dropped. Check that the rest makes sense.")
         elif plain.had_markup:
             self._note(f"the formatting of its {what} is dropped, and the text kept.")
-        return plain.text
+        return _as_markdown(plain.text)
 
     def _add(self, part: saved.DesignPart, within: str) -> None:
         match part.type:
             case "input_dynamic_text":
-                self._show(saved.read(saved.DynamicText, part.parameters, within))
+                self._show("text", "highlight", saved.read(saved.Dynamic, part.parameters, within))
+            case "input_dynamic_image":
+                self._show("image", "boxes", saved.read(saved.Dynamic, part.parameters, within))
             case "input_static_text":
                 if text := self._plain(saved.read(saved.StaticText, part.parameters, within).text, "static text"):
-                    self._paragraphs.append(text)
-                    self._note("its static text now follows the instructions, and is not repeated beside each item.")
+                    self._elements.append({"show": "note", "text": text})
             case "output_choices":
                 choices = saved.read(saved.Choices, part.parameters, within)
                 options = [choice.model_dump(exclude_defaults=True) for choice in choices.choices]
-                self._ask("choice", choices, options=options, multiple=choices.choice_type == "multiple_checkbox")
-                if "dropdown" in choices.choice_type:
-                    self._note(f"the drop-down list “{choices.csv_variable}” is now a set of radio buttons.")
+                multiple = choices.choice_type.startswith("multiple")
+                dropdown = "dropdown" in choices.choice_type and not multiple
+                self._ask("choice", choices, options=options, multiple=multiple, dropdown=dropdown)
             case "output_open_question":
                 question = saved.read(saved.OpenQuestion, part.parameters, within)
                 self._ask("text", question, lines=BIG_BOX_LINES if question.size == "big" else 1)
-            case "input_dynamic_image":
-                raise Refusal(
-                    f"{within} shows an image (`input_dynamic_image`), which imported tasks cannot do, and people "
-                    "could not answer without it. Remove that block from the file to import the rest."
-                )
             case _:
                 raise Refusal(f"{within} has the unknown type “{part.type}”. Remove that part from the file.")
 
-    def _show(self, text: saved.DynamicText) -> None:
-        if text.csv_title_variable:
-            self._elements.append({"show": "text", "column": text.csv_title_variable, "heading": True})
-        self._elements.append({"show": "text", "column": text.csv_variable, "caption": ""})
-        if text.highlightable:
-            self._highlights.append(text.highlighted_csv_variable or text.csv_variable)
+    def _show(self, kind: str, marking: str, part: saved.Dynamic) -> None:
+        if part.csv_title_variable:
+            self._elements.append({"show": "text", "column": part.csv_title_variable, "heading": True})
+        if part.highlightable:
+            name = part.highlighted_csv_variable or f"{part.csv_variable}_marks"
+            self._elements.append(
+                {"ask": marking, "name": name, "question": part.question, "column": part.csv_variable}
+            )
+        else:
+            self._elements.append({"show": kind, "column": part.csv_variable, "caption": ""})
 
     def _ask(self, kind: str, question: saved.Question, **settings: Any) -> None:
         common = {"ask": kind, "name": question.csv_variable, "question": question.question}
         self._elements.append({**common, "required": question.required, **settings})
 
-    def _note_highlights(self) -> None:
-        if self._highlights and not any("ask" in element for element in self._elements):
-            raise Refusal(
-                f"{self._block} asks only for highlighting (“{self._highlights[0]}”), which imported tasks cannot do. "
-                "Give it a question, or remove that block from the file."
-            )
-        for column in self._highlights:
-            self._note(f"highlighting is dropped, so its answers have no highlights under “{column}”.")
+
+def _as_markdown(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)

@@ -1,4 +1,4 @@
-"""Images and audio in the REST API."""
+"""Images, audio and video in the REST API."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -21,7 +21,7 @@ from workflows.web.project_api import Deleted, InProject, Selection, checked
 
 
 class MediaSerializer(serializers.ModelSerializer[MediaFile]):
-    kind = serializers.ChoiceField(["image", "audio"], source="content.kind")
+    kind = serializers.ChoiceField(["image", "audio", "video"], source="content.kind")
     content_type = serializers.CharField(source="content.content_type")
     size = serializers.IntegerField(source="content.size")
     sha256 = serializers.CharField(source="content.hash")
@@ -38,13 +38,13 @@ class MediaFilter(django_filters.FilterSet):
     name = django_filters.CharFilter()
     search = django_filters.CharFilter("name", "icontains", help_text="Part of the name.")
     kind = django_filters.ChoiceFilter(
-        "content__content_type", "startswith", choices=[("image", "image"), ("audio", "audio")]
+        "content__content_type", "startswith", choices=[(kind, kind) for kind in ("image", "audio", "video")]
     )
 
 
 class MediaUpload(serializers.Serializer[Any]):
     file = serializers.ListField(
-        child=serializers.FileField(allow_empty_file=True), help_text="Images, audio, or zips of them."
+        child=serializers.FileField(allow_empty_file=True), help_text="Images, audio, video, or zips of them."
     )
 
 

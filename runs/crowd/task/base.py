@@ -152,11 +152,8 @@ class Question(Part):
         """What somebody gives who tries, and does not know."""
         return self.invent(person, shown)
 
-    def make_up(
-        self, truth: Random, person: Random, skill: float, shown: Shown | None = None, right: Any = None
-    ) -> Any:
+    def make_up(self, truth: Random, person: Random, skill: float, shown: Shown, right: Any) -> Any:
         """A simulated response, around `right` or else what `truth` draws."""
-        shown = shown or {}
         right = self.invent(truth, shown) if right is None else right
         if person.random() < skill:
             return self.imitate(right, person, shown)

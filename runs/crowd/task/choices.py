@@ -154,9 +154,9 @@ class AskChoice(WithOptions):
             return values[0] if values else None
         chosen, known = set(values), list(known)
         if len(chosen) < (least := min(self.min_choices, len(known))):
-            raise BadResponse("too_few", number=least)
+            raise BadResponse("too_few", n=least)
         if self.max_choices and len(chosen) > self.max_choices:
-            raise BadResponse("too_many", number=self.max_choices)
+            raise BadResponse("too_many", n=self.max_choices)
         return [value for value in known if value in chosen]
 
     def agrees(self, response: Any, accepted: Any) -> bool:
@@ -193,7 +193,7 @@ class AskRanking(WithOptions):
         values, known = self._read(parts, shown)
         places = self.places(len(list(known)))
         if values and not len(values) == len(set(values)) == places:
-            raise BadResponse("rank_all", number=places)
+            raise BadResponse("rank_all", n=places)
         return values or None
 
     def invent(self, draws: Random, shown: Shown) -> Any:

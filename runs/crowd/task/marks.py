@@ -50,9 +50,9 @@ class Marking(Question):
         if not isinstance(cell, list):
             raise BadResponse("unreadable", "It should be a JSON list.")
         if len(cell) > self.max_marks:
-            raise BadResponse("too_many", number=self.max_marks)
-        if not cell and not self.allow_none and self.can_mark(shown):
-            raise BadResponse("too_few", number=1)
+            raise BadResponse("too_many", n=self.max_marks)
+        if not cell and not self.allow_none:
+            raise BadResponse("too_few", n=1)
         marks = {tuple(mark.values()): mark for mark in (self._labelled(given, shown) for given in cell)}
         return [marks[key] for key in sorted(marks)]
 
@@ -65,11 +65,8 @@ class Marking(Question):
             label = self.labels[0].value
         return mark | {"label": one_of(label, labels_of(self.labels))}
 
-    def can_mark(self, shown: Shown | None) -> bool:
-        return shown is None or bool(shown[self.column].strip())
-
     def can_be_asked(self, shown: Shown) -> bool:
-        return self.can_mark(shown)
+        return bool(shown[self.column].strip())
 
     def agrees(self, response: Any, accepted: Any) -> bool:
         """Each mark must pair off with a gold mark of its own."""
@@ -135,7 +132,7 @@ class AskHighlight(Marking):
     def _clean(self, cell: Any, shown: Shown | None) -> Any:
         marks = super()._clean([cell] if isinstance(cell, str) else cell, shown)
         if shown and sum(len(mark["text"]) for mark in marks) > MAX_COVER * len(shown[self.column]):
-            raise BadResponse("too_many", number=MAX_COVER)
+            raise BadResponse("too_many", n=MAX_COVER)
         return marks
 
     def _place(self, given: Any, shown: Shown | None) -> Mark:

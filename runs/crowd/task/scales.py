@@ -52,11 +52,11 @@ class Numeric(Question):
             raise BadResponse("not_a_number", f"It is “{text[:100]}”.")
         number, (low, high, step) = Decimal(text), self.limits()
         if number < _exact(least := -LARGEST if low is None else low):
-            raise BadResponse("number_too_low", number=as_text(least))
+            raise BadResponse("number_too_low", n=as_text(least))
         if number > _exact(most := LARGEST if high is None else high):
-            raise BadResponse("number_too_high", number=as_text(most))
+            raise BadResponse("number_too_high", n=as_text(most))
         if step and (number - _exact(low or 0)) % _exact(step):
-            raise BadResponse("number_off_step", number=as_text(step))
+            raise BadResponse("number_off_step", n=as_text(step))
         return _plain(number)
 
     def agrees(self, response: Any, accepted: Any) -> bool:

@@ -32,9 +32,9 @@ class AskText(Question):
     def _clean(self, cell: Any, shown: Shown | None) -> Any:
         text = as_text(cell).replace("\r\n", "\n")
         if len(text) > self.max_length:
-            raise BadResponse("text_too_long", number=self.max_length)
+            raise BadResponse("text_too_long", n=self.max_length)
         if len(text.strip()) < self.min_length:
-            raise BadResponse("text_too_short", number=self.min_length)
+            raise BadResponse("text_too_short", n=self.min_length)
         return text
 
     def agrees(self, response: Any, accepted: Any) -> bool:

@@ -8,7 +8,7 @@ import { MakeItemsDialog, MediaUploadDialog } from "./MediaDialogs";
 import { counted, formatBytes, type Page, projectApi } from "./project";
 
 export type MediaData = { project: number; maxBytes: number };
-type MediaFile = { id: number; name: string; kind: "image" | "audio"; size: number; width: number; height: number; seconds: number };
+type MediaFile = { id: number; name: string; kind: "image" | "audio" | "video"; size: number; width: number; height: number; seconds: number };
 
 const PAGE_SIZE = 48;
 
@@ -49,7 +49,7 @@ export function MediaPage({ project, maxBytes, editable }: MediaData & { editabl
   }
 
   const picker = editable && (
-    <FileButton accept="image/*,audio/*,.zip" multiple onFiles={setFiles}>
+    <FileButton accept="image/*,audio/*,video/mp4,video/webm,.zip" multiple onFiles={setFiles}>
       Upload files
     </FileButton>
   );
@@ -111,7 +111,7 @@ export function MediaPage({ project, maxBytes, editable }: MediaData & { editabl
           )}
         </>
       )}
-      <DropTarget label="Drop images, audio or a zip" onFiles={editable && !files ? setFiles : undefined} />
+      <DropTarget label="Drop images, audio, video or a zip" onFiles={editable && !files ? setFiles : undefined} />
       {files && <MediaUploadDialog url={url} files={files} maxBytes={maxBytes} onClose={() => (setFiles(null), reload())} />}
       {isMaking && <MakeItemsDialog url={url} itemsPage={`/projects/${project}/items/`} onClose={() => setMaking(false)} />}
     </>
@@ -125,6 +125,10 @@ function Tile({ url, file, selected, onToggle }: { url: string; file: MediaFile;
         <a className="media-face" href={`${url}content/`} target="_blank">
           <img src={`${url}thumbnail/`} alt={file.name} loading="lazy" />
         </a>
+      ) : file.kind === "video" ? (
+        <div className="media-face">
+          <video controls preload="metadata" src={`${url}content/`} aria-label={file.name} />
+        </div>
       ) : (
         <div className="media-face">
           <Icon name="music" />
@@ -138,7 +142,7 @@ function Tile({ url, file, selected, onToggle }: { url: string; file: MediaFile;
             {file.name}
           </p>
           <p className="muted small">
-            {file.kind === "image" ? `${file.width} × ${file.height}` : `${file.seconds.toFixed(1)} s`} · {formatBytes(file.size)}
+            {file.kind === "image" ? `${file.width} × ${file.height}` : file.kind === "video" ? "Video" : `${file.seconds.toFixed(1)} s`} · {formatBytes(file.size)}
           </p>
         </div>
       </div>

@@ -56,7 +56,7 @@ export function start() {
     for (const radio of all<HTMLInputElement>(button.closest(".question")!, ":checked")) (radio.checked = false), announce(radio);
   });
   // The second half of a double click would land on the next page's button.
-  document.addEventListener("click", (event) => event.detail > 1 && (event.target as Element).closest("#answers button:not([type=button])") && event.preventDefault());
+  document.addEventListener("click", (event) => event.detail > 1 && (event.target as Element).closest("main button:not([type=button])") && event.preventDefault());
   document.addEventListener("submit", async (event) => {
     const form = event.target as HTMLFormElement;
     if (!form.matches("#answers")) return;

@@ -10,7 +10,7 @@ export function readWords() {
   if (given) words = JSON.parse(given);
 }
 
-export const say = (key: string, number?: number) => words[key].replace("{number}", String(number));
+export const say = (key: string, number?: number) => words[key].replace("{n}", String(number));
 
 /** The hidden field in which a scripted question keeps its answer. `draw` runs now, and whenever that changes. */
 export function stateOf(question: HTMLElement, draw: (value: string) => void) {

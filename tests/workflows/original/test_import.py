@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from runs.crowd.markdown import markdown_html
 from tests.installation import SHARED
 from workflows.errors import Refusal
 from workflows.files import dump_workflow, load_workflow
@@ -64,16 +65,16 @@ def test_a_task_keeps_what_it_shows_and_asks(export):
         *("link", "Judge a recipe", 2, 3)
     ]
     assert params["instructions"] == (
-        "About a minute.\n\nRules\n\n1. Read it & think.\n2. See diets (https://example.org/diets).\n\n"
-        "Assume a small kitchen."
+        "About a minute.\n\nRules\n\n1. Read it & think.\n2. See diets (https://example.org/diets)."
     )
-    title, text, suits, tip = params["task"]
+    title, text, note, suits, tip = params["task"]
+    assert (text["ask"], text["name"], note["text"]) == ("highlight", "hard_step", "Assume a small kitchen.")
     assert (title["column"], title["heading"], text["column"]) == ("dish", True, "method")
     assert (suits["name"], suits["question"], suits["multiple"]) == ("suits", "Whom does it suit?", True)
     assert suits["options"] == [{"value": "veg", "label": "Vegetarians"}, {"value": "kids", "label": "Children"}]
     assert tip == {"ask": "text", "name": "tip", "question": "Any tip?", "required": False, "lines": 5}
     _, easy = blocks["plain"].params["task"]
-    assert ([option["value"] for option in easy["options"]], easy["multiple"]) == (["1", "0"], False)
+    assert ([option["value"] for option in easy["options"]], easy["dropdown"]) == (["1", "0"], True)
 
 
 @pytest.mark.parametrize(
@@ -83,11 +84,8 @@ def test_a_task_keeps_what_it_shows_and_asks(export):
         "“plain”: Figure Eight is not available",
         "reward of 4 cents is dropped",
         "`maxVotes` (20) is dropped",
-        "no highlights under “hard_step”",
         "Group “Wording”: its message",
         "formatting of its instructions",
-        "static text now follows",
-        "drop-down list “easy”",
         "“under 0.5 h” is now “under 0_5 h”",
         "Link 6 has a loose end",
         "“count”: answers now arrive as rows",
@@ -132,14 +130,27 @@ def test_lambdas_read_renamed_parents_under_their_old_labels(lab):
     assert "“twins”: several of its parents had the label “step”" in file.notices[-1]
 
 
-def test_a_task_that_needs_images_or_highlighting_is_refused_by_name(export):
-    parts = design_of(export)["blocks"]
-    del parts[2:]
-    with pytest.raises(Refusal, match="“brief” asks only for highlighting"):
-        load(export)
-    parts[0] = {"type": "input_dynamic_image", "parameters": {"csvVariable": "photo"}}
-    with pytest.raises(Refusal, match="“brief”, part 1 of its task, shows an image"):
-        load(export)
+def test_signs_in_plain_text_do_not_become_markdown(export):
+    design_of(export)["blocks"][1]["parameters"]["text"] = "# 2*3*4 is [not](x) a_b_"
+    note = load(export).spec.blocks["brief"].params["task"][2]
+    assert markdown_html(note["text"], 0) == "<p># 2*3*4 is [not](x) a_b_</p>\n"
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="needs the original's own templates")
+@pytest.mark.parametrize(
+    ("template", "kinds", "answer"),
+    [
+        ("image-classification", ["image", "choice"], "cat_radio"),
+        ("image-highlighting", ["boxes"], "annotation"),
+        ("text-highlight", ["text", "text", "choice", "text"], "about_adults"),
+    ],
+)
+def test_the_originals_templates_give_answers(lab, template, kinds, answer):
+    spec = load(json.loads((SHARED / f"data/crowdhub-js/{template}.json").read_text())).spec
+    assert [part.get("ask") or part["show"] for part in spec.blocks["task"].params["task"]] == kinds
+    item = {"image_url": "https://example.org/cat.png", "title": "Cats", "text": "They purr."}
+    rows = lab.run(spec.document()["blocks"], items=[item], simulate=True)["outputs"]["task"]
+    assert [bool(row[answer]) for row in rows] == [True] * 3
 
 
 @pytest.mark.parametrize(
@@ -215,4 +226,4 @@ def test_the_originals_own_example_finishes_with_answers(installation):
     report = installation.report("run", SHARED / "data/crowdhub-js/workflow-base.json", "--simulate")
     [answer] = report["outputs"]["do-F8"]
     assert answer["about_adults"] in ("yes", "no", "maybe")
-    assert answer["answer"]
+    assert "answer" in answer

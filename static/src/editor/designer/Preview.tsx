@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "react";
 import { api, errorMessage } from "../../shared/api";
 import { Message } from "../form/context";
-import { asList, asText, entriesOf, type Mapping } from "../form/schema";
+import { asList, asText, entriesOf, isMapping, type Mapping } from "../form/schema";
 import { IconButton } from "../IconButton";
 import { route } from "../page";
 
@@ -21,8 +21,10 @@ export function Preview({ task, params }: { task: unknown; params: Mapping }) {
   const [room, setRoom] = useState(Infinity);
   const [frameDocument, setFrameDocument] = useState<Document | null>(null);
   const stage = useRef<HTMLDivElement>(null);
-  const words = Object.fromEntries(entriesOf(params.words).map(([key, text]) => [key, asText(text)]));
-  const design = JSON.stringify({ task: asList(task), title: asText(params.title), instructions: asText(params.instructions), words, item });
+  const study = isMapping(params.study) ? params.study : {};
+  const language = asText(study.language) || undefined;
+  const words = Object.fromEntries(entriesOf(study.words).map(([key, text]) => [key, asText(text)]));
+  const design = JSON.stringify({ task: asList(task), title: asText(params.title), instructions: asText(params.instructions), words, language, item });
   const form = sent?.design === design ? sent.form : undefined;
 
   useEffect(() => {
