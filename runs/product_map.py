@@ -44,10 +44,17 @@ def describe_batch(batch: Run) -> dict[str, Any]:
     }
 
 
-def products_of(batch: Run) -> list[dict[str, Any]]:
+def products_of(batch: Run, *, search: str, available: bool | None, offset: int, limit: int) -> dict[str, Any]:
+    """A page of the products by name, and how many match."""
     supply = Supply(batch)
-    producers, consumers = supply.parties(produces=True), supply.parties(produces=False)
-    return [
+    declared = Declaration.objects.filter(workflow__project=batch.project).values_list("product", flat=True)
+    names = sorted(name for name in declared.distinct() if search.casefold() in name.casefold())
+    if available is not None:
+        producers = supply.parties(produces=True)
+        names = [name for name in names if available != bool(supply.hold(producers[name]))]
+    page = names[offset : offset + limit]
+    producers, consumers = (supply.parties(produces=produces, product__in=page) for produces in (True, False))
+    results = [
         {
             "name": name,
             "available": not (hold := supply.hold(producers[name])),
@@ -55,8 +62,9 @@ def products_of(batch: Run) -> list[dict[str, Any]]:
             "producers": [_party(party) for party in producers[name]],
             "consumers": [_party(party) for party in consumers[name]],
         }
-        for name in sorted({*producers, *consumers})
+        for name in page
     ]
+    return {"count": len(names), "results": results}
 
 
 def suppliers_of(run: Run) -> list[dict[str, Any]]:

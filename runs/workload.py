@@ -135,7 +135,8 @@ class Workload:
     def _find_delay(self, place: Place) -> Delay:
         serving = [cluster for cluster, post in self._posts.items() if post.takes(place.queue, place.root_id)]
         if not serving:
-            return Delay("no_worker", f"No worker serves the queue “{place.queue}”. Start one with `crowdhub worker`.")
+            remedy = "Start one with `crowdhub worker --queue NAME`."
+            return Delay("no_worker", f"No worker serves the queue “{place.queue}”. {remedy}")
         if limited := self._limit_on(place):
             return limited
         idle = sum(map(self._idle, serving))

@@ -37,4 +37,5 @@ def block_view(nodes: Sequence[Node], steps: Sequence[StepState]) -> dict[str, A
 def run_view(run: RunState, ended: datetime | None) -> dict[str, Any]:
     done = run.counts[State.FINISHED] + run.counts[State.SKIPPED]
     ended_at = ended.timestamp() if ended else None
-    return {"state": run.state, "steps_done": done, "steps": run.counts.total(), "ended_at": ended_at}
+    steps = {"steps_done": done, "steps_ready": run.counts[State.READY], "steps": run.counts.total()}
+    return {"state": run.state, **steps, "ended_at": ended_at}

@@ -69,15 +69,9 @@ class ProductMap(InProject):
     def show(self, request: Request, project_id: int) -> Response:
         """Each product's producers and consumers for one date and source, and what holds it up."""
         asked = checked(ProductQuery, request.query_params)
-        offset, limit, search, available = (asked.pop(name) for name in ("offset", "limit", "search", "available"))
+        narrowed = {name: asked.pop(name) for name in ("offset", "limit", "search", "available")}
         batch = product_map.choose_batch(self.project, **asked)
-        products = [
-            product
-            for product in product_map.products_of(batch)
-            if search.casefold() in product["name"].casefold() and available in (None, product["available"])
-        ]
-        page = {"count": len(products), "results": products[offset : offset + limit]}
-        return Response(product_map.describe_batch(batch) | page)
+        return Response(product_map.describe_batch(batch) | product_map.products_of(batch, **narrowed))
 
 
 @require_safe

@@ -74,7 +74,7 @@ def test_a_live_run_finishes_on_the_page_as_somebody_answers(site, new_page):
     answer(new_page(), page.get_by_label("Participants' link").input_value())
     expect(card(page, "labels", "Finished")).to_be_visible(**SLOW)
     expect(page.get_by_role("heading", name="Results")).to_be_visible()
-    assert not loads and not [url for url in requests if "/static/" not in url]
+    assert not loads and not [url for url in requests if not re.search("/static/|/ready-steps/", url)]
 
     expect(listing.get_by_role("row", name="Study")).to_contain_text("Finished")
     assert_accessible(listing)
@@ -109,7 +109,7 @@ def test_the_page_catches_up_after_a_kill_and_a_silent_loss_and_stops_when_signe
 
     page.get_by_role("button", name="Cancel run").click()
     page.get_by_role("alertdialog").get_by_role("button", name="Cancel run").click()
-    page.get_by_role("button", name="Retry").click()
+    page.get_by_role("button", name="Retry", exact=True).click()
     expect(card(page, "ask", "Waiting")).to_be_visible(**SLOW)
     answer(new_page(), link)
     expect(card(page, "count", "Finished")).to_be_visible(**SLOW)
@@ -156,7 +156,7 @@ def test_a_researcher_reads_an_error_sorts_downloads_reruns_and_compares(site, n
     expect(panel.locator(".callout")).to_contain_text("Line 2 return 1 / 0")
     expect(panel.locator("mark")).to_have_text("return 1 / 0")
     assert_accessible(page)
-    page.get_by_role("button", name="Retry").click()
+    page.get_by_role("button", name="Retry", exact=True).click()
     panel.get_by_role("tab", name="Log").click()
     expect(panel.get_by_text("about to divide")).to_have_count(2, **SLOW)
     page.reload()

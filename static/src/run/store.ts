@@ -65,7 +65,7 @@ export class RunStore {
   private async followReadySteps() {
     for (let pause = READY_MS / 4; this.connection !== "forbidden"; pause = READY_MS) {
       await new Promise((resolve) => setTimeout(resolve, pause));
-      if (this.run.state !== "running" || this.connection !== "open" || document.hidden) continue;
+      if (!this.run.steps_ready || this.connection !== "open" || document.hidden) continue;
       const before = new Map(this.blocks);
       const ready = await api.get<{ results: { label: string; code: string; reason: string }[] }>(`/api/ready-steps/?run=${this.id}&limit=1000`).catch(() => null);
       if (!ready) continue;

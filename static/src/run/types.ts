@@ -22,7 +22,7 @@ export type BlockView = {
   held: boolean;
   log_length: number;
 };
-export type RunView = { state: State; steps: number; steps_done: number; ended_at: number | null };
+export type RunView = { state: State; steps: number; steps_done: number; steps_ready: number; ended_at: number | null };
 
 /** An event, or a snapshot, which is an event that names every block. */
 export type RunEvent = { number: number; run: RunView; blocks: Record<string, BlockView> };
