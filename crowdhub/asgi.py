@@ -11,11 +11,13 @@ from channels.security.websocket import AllowedHostsOriginValidator, WebsocketDe
 from channels.sessions import SessionMiddlewareStack  # noqa: E402
 from django.urls import path, re_path  # noqa: E402
 
+from runs.crowd.web.sockets import StudyConsumer  # noqa: E402
 from runs.live.consumers import RunConsumer, RunListConsumer  # noqa: E402
 
 sockets = [
     path("ws/runs/", RunListConsumer.as_asgi()),
     path("ws/runs/<int:run_id>/", RunConsumer.as_asgi()),
+    path("ws/studies/<int:study_id>/", StudyConsumer.as_asgi()),
     re_path("", WebsocketDenier.as_asgi()),
 ]
 

@@ -7,6 +7,7 @@ urlpatterns = [
     path("", include("crowdhub.accounts.urls")),
     path("", include("runs.crowd.urls")),
     path("", include("runs.crowd.task_urls")),
+    path("", include("runs.crowd.web.urls")),
     path("", include("runs.web.urls")),
     path("", include("workflows.web.project_urls")),
     path("", include("workflows.web.people_urls")),

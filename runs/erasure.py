@@ -11,8 +11,10 @@ from runs.engine.frozen import load_plan
 from runs.engine.states import ERASED, State, failure
 from runs.housekeeping import remove_unused_outputs
 from runs.models import Attempt, CacheEntry, Output, Run, Step
+from runs.notifications.models import OutboxEntry
 from runs.outputs import save_value
 from runs.sql import query
+from runs.web.sorting import forget_orders
 from workflows.errors import Conflict
 from workflows.graph import children_of, reachable
 
@@ -50,6 +52,7 @@ def erase_derived(origins: Iterable[tuple[Run, str]]) -> int:
 
 def remove_traces() -> None:
     remove_unused_outputs()
+    forget_orders()
     query("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still holds the pages as they were
 
 
@@ -90,7 +93,7 @@ def _sub_workflows(run: Run, labels: set[str]) -> list[tuple[Run, set[str]]]:
 
 
 def _clear_what_was_said(run: Run, labels: set[str]) -> None:
-    """Logs and errors may quote the rows."""
+    """Logs, errors and the notifications of errors may quote the rows."""
     note = failure("The message was erased with a participant's data.")
     for label in labels:
         steps = run.steps.filter(label=label)
@@ -99,4 +102,8 @@ def _clear_what_was_said(run: Run, labels: set[str]) -> None:
         attempts = Attempt.objects.filter(step__in=steps)
         attempts.update(log="")
         attempts.filter(error__isnull=False).update(error=note)
+    run.notifications.exclude(body="").update(body=note["message"])
+    for entry in OutboxEntry.objects.filter(run=run):
+        entry.news = [(kind, label, note["message"] if detail else "") for kind, label, detail in entry.news]
+        entry.save(update_fields=["news"])
     run.events.filter(Q(data__contains='"message"')).delete()  # a page that misses them is sent a snapshot

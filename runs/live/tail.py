@@ -18,7 +18,9 @@ from runs.sql import query, query_in
 logger = logging.getLogger(__name__)
 
 ALL_RUNS = 0  # watch this for the runs' summaries
+ANY_COMMIT = -1  # watch this for a hint that something may have changed, for what has no events
 SUMMARY_SECONDS = 0.2
+HINT_SECONDS = 1
 HEARTBEAT_SECONDS = 15  # lets a browser tell a quiet run from a dead connection
 
 
@@ -62,8 +64,8 @@ class Tail:
                 del self._watchers[run_id], self._sent[run_id]
 
     def _follow(self) -> None:
-        commits, summaries_due = CommitWatch(), False
-        summarised_at = beaten_at = time.monotonic()
+        commits, summaries_due, hint_due = CommitWatch(), False, False
+        summarised_at = beaten_at = hinted_at = time.monotonic()
         while True:
             with self._lock:
                 sent, behind, self._behind = dict(self._sent), self._behind, False
@@ -74,13 +76,16 @@ class Tail:
                 now = time.monotonic()
                 if commits.changed() or behind:
                     self._send_events(sent)
-                    summaries_due = True
+                    summaries_due = hint_due = True
+                if hint_due and ANY_COMMIT in sent and now - hinted_at > HINT_SECONDS:
+                    self._send(ANY_COMMIT, [True])
+                    hint_due, hinted_at = False, now
                 if summaries_due and ALL_RUNS in sent and now - summarised_at > SUMMARY_SECONDS:
                     self._send_summaries(sent[ALL_RUNS])
                     self._send_saves()
                     summaries_due, summarised_at = False, now
                 if now - beaten_at > HEARTBEAT_SECONDS:
-                    beaten_at = now
+                    beaten_at, hint_due = now, True  # time alone changes some things
                     for run_id in sent:
                         self._send(run_id, [])
             except Exception:

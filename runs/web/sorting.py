@@ -46,6 +46,11 @@ def sorted_rows(value: Value, column: str, *, descending: bool, offset: int, lim
     return [rows[number] for number in numbers]
 
 
+def forget_orders() -> None:
+    with _sorting, _remembering:
+        _orders.clear()
+
+
 def _order_of(value: Value, column: str) -> Order:
     key = (value.hash, column)
     if order := _recall(key):

@@ -20,6 +20,11 @@ from workflows.versions import latest_version
 
 
 def start_requested_run(user: Any, asked: dict[str, Any]) -> Run:
+    workflow, version, options = read_request(user, asked)
+    return services.start_run(workflow=workflow, options=options, version=version, started_by=user)
+
+
+def read_request(user: Any, asked: dict[str, Any]) -> tuple[Workflow, Version, services.RunOptions]:
     workflow = get_object_or_404(within_projects_of(user, Workflow.objects.all()), pk=asked["workflow"])
     require_role(workflow.project_id, user, Role.EDITOR)
     version = numbered_version(workflow, asked.get("version"))
@@ -30,7 +35,7 @@ def start_requested_run(user: Any, asked: dict[str, Any]) -> Run:
         date=asked.get("date"),
         parameters=asked["parameters"],
     )
-    return services.start_run(workflow=workflow, options=options, version=version, started_by=user)
+    return workflow, version, options
 
 
 def numbered_version(workflow: Workflow, number: int | None) -> Version:

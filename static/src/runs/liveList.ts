@@ -49,7 +49,7 @@ export function keepLive(list: HTMLElement) {
 
   const project = Number(list.dataset.project);
   follow<{ project: number }>(
-    () => "/ws/runs/",
+    () => list.dataset.socket ?? "/ws/runs/",
     (runs, isFirst) => (isFirst || runs.some((run) => !project || run.project === project)) && refresh(),
     (state) => {
       for (const badge of document.querySelectorAll<HTMLElement>("[data-connection]")) {
