@@ -1,4 +1,4 @@
-"""Django settings. What an installation may change comes from the environment: see docs/settings.md."""
+"""Django settings. What an installation may change comes from the environment: see docs/commands.md."""
 
 from pathlib import Path
 from urllib.parse import urlsplit

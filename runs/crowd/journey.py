@@ -16,7 +16,7 @@ from runs.crowd.assignment import Handout, Stage
 from runs.crowd.models import Answer, Enrolment, Page, Participation
 from runs.crowd.studies import Condition, current_setup
 from runs.crowd.submission import Reply
-from runs.sql import fetch, query, to_json, update
+from runs.sql import fetch, from_json, query, to_json, update
 
 CODE_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 
@@ -28,6 +28,7 @@ class Screen:
     enrolment: Enrolment | None = None
     page: Handout | None = None
     may_return: bool = False  # there may be more to do later
+    why: str = ""  # there is nothing to do, for somebody who is thanked
 
 
 class Journey:
@@ -94,7 +95,10 @@ class Journey:
         """Once only, so that nobody can try other answers until they are admitted."""
         if self.person and self.screen().name == "questions":
             update(
-                self.person, attributes=to_json(responses), asked=self.setup.questions_hash, status=Status.ARRIVED.value
+                self.person,
+                attributes=to_json(from_json(self.person.attributes) | responses),
+                asked=self.setup.questions_hash,
+                status=Status.ARRIVED.value,
             )
 
     def submit(self, page: Handout, replies: Mapping[int, Reply], check_response: Any = None) -> None:
@@ -226,4 +230,4 @@ class Journey:
             return Screen(why, may_return=may_return)
         if not self.person.code:
             update(self.person, code=self.setup.rules.completion_code or get_random_string(8, CODE_LETTERS))
-        return Screen("thanks", may_return=may_return)
+        return Screen("thanks", may_return=may_return, why=why)

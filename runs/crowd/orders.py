@@ -13,6 +13,7 @@ from runs.crowd import studies
 from runs.crowd.models import Job, Order
 from runs.models import Source
 from runs.sql import execute_many, query, query_in
+from workflows.errors import BlockError
 from workflows.values import digest
 
 T = TypeVar("T")
@@ -99,6 +100,11 @@ def count_answers(unit_ids: Sequence[int], *, restored: bool = False) -> None:
 def discount_answers(unit_ids: Sequence[int]) -> None:
     """Each unit has lost an answer. Its place opens again, unless every order for it is full or closed."""
     lost = Counter(order_id for _, order_id in _orders_needing(unit_ids))
+    for order in Order.objects.filter(pk__in=lost):
+        try:
+            order_opening.send(None, order=order, missing=order.missing + lost[order.pk])
+        except BlockError:  # it may not buy them again, so it goes on with what it has
+            close_order(order, complete=True)
     execute_many("UPDATE crowd_order SET excluded = excluded + %s WHERE id = %s", [(n, pk) for pk, n in lost.items()])
     sql = "UPDATE crowd_unit SET answered = answered - 1, taken = taken - 1 WHERE id = %s"
     execute_many(sql, [(unit_id,) for unit_id in unit_ids])

@@ -78,6 +78,7 @@ class Drawing:
                 "code": journey.person.code,
                 "saved": self._saved(),
                 "stopped": stopped,
+                "text": words[f"{screen.why}_text" if screen.may_return and not stopped else "thanks_text"],
             }
         return {"heading": words[screen.name], "text": words.get(f"{screen.name}_text")}
 

@@ -7,8 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from runs import reports, services
-from runs.crowd import orders
-from runs.crowd.models import Order
+from runs.crowd import control, orders
+from runs.crowd.models import Order, Participant, Study
 from runs.models import Run
 from runs.notifications.models import Notification
 from runs.schedules import budget, firing
@@ -171,6 +171,15 @@ def test_an_open_order_keeps_its_places_but_cannot_grow_past_the_budget(lab, pla
     order.votes = 2
     with pytest.raises(BlockError, match="needs 6 answers, and its schedule's budget has 5 left"):
         orders.open_order(order, items=3)
+
+
+def test_excluded_answers_are_not_bought_again_past_the_budget(lab, plan):
+    run = fire(plan({"ask": crowd_task(votes=2, per_page=3)}, budget=8)).run
+    lab.work(), answer_a_page()
+
+    control.exclude(Study.objects.get(), Participant.objects.get(), reason="")
+
+    assert (lab.finish(run)["state"], Order.objects.get().collected) == ("finished", 3)
 
 
 def test_a_sub_workflow_draws_on_the_budget_even_after_it_is_deleted(lab, plan):
