@@ -1,6 +1,7 @@
 """Opening the home: Django set up, and the database created or migrated."""
 
 import fcntl
+import gc
 import os
 from pathlib import Path
 
@@ -12,6 +13,8 @@ def open_home(*, migrate: bool = True) -> None:
     from django.conf import settings
     from django.db import DatabaseError
 
+    # Start-up and large graphs make many objects and few cycles, so Python's usual 700 spends a fifth of the time.
+    gc.set_threshold(30_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "crowdhub.settings"
     try:
         django.setup()

@@ -1,12 +1,16 @@
-from functools import lru_cache
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 from runs.engine.plan import Plan
 from runs.outputs import load_value
 from workflows.blocks.registry import Traits
-from workflows.spec import WorkflowSpec
+from workflows.spec import MAX_BLOCKS, WorkflowSpec
+
+KEPT_STEPS = 2 * MAX_BLOCKS  # in each process: many small plans, or one of the largest
 
 
-@lru_cache(maxsize=64)
+@cached(LRUCache(KEPT_STEPS, getsizeof=lambda plan: len(plan.nodes)), lock=Lock())
 def load_plan(graph_hash: str) -> Plan:
     """The plan of a run's frozen graph."""
     graph = load_value(graph_hash).data()

@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+from cachetools import cached
 
 from runs.engine.plan import Plan
 from workflows.levels import levels_of
@@ -14,7 +16,10 @@ logger = logging.getLogger(__name__)
 AHEAD = 2
 
 
-@lru_cache(maxsize=16)
+_known_levels: WeakKeyDictionary[Plan, tuple[list[list[str]], dict[str, int]]] = WeakKeyDictionary()
+
+
+@cached(_known_levels, key=lambda plan: plan)
 def _levels(plan: Plan) -> tuple[list[list[str]], dict[str, int]]:
     levels = levels_of(plan.parents)
     return levels, {label: depth for depth, level in enumerate(levels) for label in level}
