@@ -1,12 +1,14 @@
 """A page of items as a form: what to draw, and the cleaned responses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import orjson
 from django.http import QueryDict
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 
 from runs.crowd.markdown import markdown_html
 from runs.crowd.media import Medium, locate, media_cells
@@ -20,6 +22,8 @@ from runs.crowd.task.words import WORDS, BadResponse, say
 from workflows.values import as_text
 
 SCRIPT_WORDS = ("retrying", "not_accepted", "media_missing", "remove", "label", "box")
+_ANY_FIELD = SafeString("<field>")  # users' text is escaped, so it cannot hold this
+_DIGITS = frozenset("0123456789")
 
 
 @dataclass(slots=True)
@@ -37,7 +41,7 @@ class Choice:
     label: str
     key: str  # the digit that chooses it
     is_chosen: bool
-    value: str = ""  # only where participants may know it
+    value: str = ""  # a scale's number
     cell: Cell | None = None
 
 
@@ -56,6 +60,7 @@ class Drawn:
     choices: list[Choice] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
     error: str = ""
+    html: str = ""
 
     @property
     def template(self) -> str:
@@ -83,8 +88,20 @@ class PageForm:
         self._seed, self._project_id = seed, project_id
         self.words = WORDS | {key: text for key, text in words.items() if text}
         self._errors: dict[str, str] = {}
+        self._is_read_only = False
+        self._blank_questions: dict[int, str] = {}
         self.responses = {unit_id: {} if posted is None else self._read(unit_id) for unit_id in shown}
         self.is_valid = not self._errors
+
+    def displaying(self, responses: Mapping[int, Mapping[str, Any]]) -> Self:
+        """Draws these responses, by unit, with no way to change them. Questions that have none are left out."""
+        self._posted, self._is_read_only = QueryDict(mutable=True), True
+        for unit_id, given in responses.items():
+            for index, question in enumerate(self._elements):
+                if isinstance(question, Question) and given.get(question.name) is not None:
+                    fields = question.to_form(given[question.name], self._offers(question, unit_id))
+                    self._posted.setlist(_field_name(unit_id, index), fields)
+        return self
 
     def _read(self, unit_id: int) -> dict[str, Any]:
         shown = self._shown[unit_id]
@@ -129,17 +146,31 @@ class PageForm:
         asked: dict[str, Drawn] = {}
         for index, element in enumerate(self._elements):
             part = Drawn(element, [self._cell(shown[column], format) for column, format in element.cells()])
-            if element.when and element.when.question in asked:
+            if element.when and element.when.question in asked and not self._is_read_only:
                 part.condition = _for_script(element.when, asked[element.when.question])
             if isinstance(element, Question):
                 part.name, asked[element.name] = _field_name(unit_id, index), part
-                if not element.can_be_asked(shown):
+                if not element.can_be_asked(shown) or (self._is_read_only and not self._given(part.name)):
                     continue
                 self._fill_question(part, element, unit_id)
+                part.html = self._question_html(part, index)
             else:
                 self._fill_display(part, shown)
             parts.append(part)
         return parts
+
+    def _question_html(self, part: Drawn, index: int) -> str:
+        """Templates are most of a page's cost, so a question that is the same for every item is rendered once."""
+        element = part.element
+        if self._posted is not None or element.when or element.columns() or getattr(element, "shuffle", False):
+            return self._render(part)
+        if index not in self._blank_questions:
+            self._blank_questions[index] = self._render(replace(part, name=_ANY_FIELD))
+        return SafeString(self._blank_questions[index].replace(_ANY_FIELD, part.name))
+
+    def _render(self, part: Drawn) -> str:
+        context = {"part": part, "words": self.words, "is_read_only": self._is_read_only}
+        return render_to_string("crowd/parts/question.html", context)
 
     def _cell(self, text: str, format: Format) -> Cell:
         if format == "text":
@@ -154,7 +185,7 @@ class PageForm:
     def _fill_display(self, part: Drawn, shown: Shown) -> None:
         match element := part.element:
             case ShowText():
-                part.caption = element.column.replace("_", " ") if element.caption is None else element.caption
+                part.caption = element.column.replace("_", " ") if element.caption is None else element.caption.strip()
             case ShowNote():
                 part.cells = [self._cell(element.text, "markdown")]
             case ShowImage() if element.alt_column:
@@ -164,10 +195,8 @@ class PageForm:
         given = self._given(part.name)
         part.caption, part.error = question.question or question.name, self._errors.get(part.name, "")
         part.given, part.offers = "".join(given[:1]), self._offers(question, unit_id)
-        part.choices = [
-            Choice(str(n), offer.label, str(n + 1) if n < 9 else "", str(n) in given)
-            for n, offer in enumerate(part.offers)
-        ]
+        keys = _keys([str(offer.value) if isinstance(question, AskLikert) else offer.label for offer in part.offers])
+        part.choices = [Choice(str(n), offer.label, keys[n], str(n) in given) for n, offer in enumerate(part.offers)]
         pairs = zip(part.choices, part.offers, strict=True)
         match question:
             case AskChoice() if question.multiple:
@@ -175,7 +204,6 @@ class PageForm:
             case AskLikert():
                 for choice, offer in pairs:
                     choice.value = str(offer.value)
-                    choice.key = choice.value if len(choice.value) == 1 and question.start >= 0 else ""
             case Numeric():
                 part.settings = dict(zip(("min", "max", "step"), map(as_text, question.limits()), strict=True))
             case AskRanking():
@@ -186,8 +214,6 @@ class PageForm:
                 for choice, offer in pairs:
                     choice.cell = sides.get(offer.value)
             case Marking():
-                for choice, offer in pairs:
-                    choice.value = offer.value
                 # As JSON, since HTML's parser changes line breaks and would move every offset after one.
                 labels = [[offer.value, offer.label] for offer in part.offers]
                 text = part.cells[0].content if part.cells[0].format == "text" else ""
@@ -201,6 +227,13 @@ class PageForm:
 
 def _field_name(unit_id: int, index: int) -> str:
     return f"u{unit_id}-{index}"
+
+
+def _keys(labels: list[str]) -> list[str]:
+    """The digit for each option. Where options are digits themselves, pressing 1 must never choose “0”."""
+    if _DIGITS.isdisjoint(labels):
+        return [str(number) if number < 10 else "" for number in range(1, len(labels) + 1)]
+    return [label if label in _DIGITS else "" for label in labels]
 
 
 def _for_script(when: Condition, source: Drawn) -> str:

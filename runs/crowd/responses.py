@@ -6,7 +6,7 @@ from typing import Any
 
 from runs.crowd.task import AskChoice, Element, Question
 from runs.crowd.task.base import Shown, lines_of, unpacked
-from runs.crowd.task.words import BadResponse
+from runs.crowd.task.words import WORDS, BadResponse
 
 
 def read_cell(question: Question, cell: Any, shown: Shown | None) -> Any:
@@ -57,9 +57,9 @@ def is_right(question: Question, response: Any, accepted: Sequence[Any]) -> bool
     return response is not None and any(question.agrees(response, each) for each in accepted)
 
 
-def describe(question: Question, response: Any, shown: Shown) -> str:
+def describe(question: Question, response: Any, shown: Shown, words: Mapping[str, str] = WORDS) -> str:
     """A response in the words that participants see, for feedback in training."""
-    return "" if response is None else question.describe(response, shown)
+    return "" if response is None else question.describe(response, shown, words)
 
 
 def make_up(

@@ -120,6 +120,10 @@ class Question(Part):
             raise BadResponse("unreadable")
         return [values[position] for position in given] or None
 
+    def to_form(self, response: Any, offers: list[Offer]) -> list[str]:
+        positions = {offer.value: str(position) for position, offer in enumerate(offers)}
+        return [positions[value] for value in as_list(response)] if offers else [as_text(response)]
+
     def clean(self, cell: Any, shown: Shown | None = None) -> Any:
         """The response to store, from a form, a recording or a gold column. None stands for no answer."""
         if self.gives_list:
@@ -137,7 +141,7 @@ class Question(Part):
     def agrees(self, response: Any, accepted: Any) -> bool:
         return bool(response == accepted)
 
-    def describe(self, response: Any, shown: Shown) -> str:
+    def describe(self, response: Any, shown: Shown, words: Mapping[str, str]) -> str:
         return as_text(response)
 
     def invent(self, draws: Random, shown: Shown) -> Any:

@@ -20,7 +20,7 @@ from runs.crowd.task.base import (
     loosely,
     unpacked,
 )
-from runs.crowd.task.words import WORDS, BadResponse, say
+from runs.crowd.task.words import BadResponse, say
 from workflows.blocks.base import COLUMN, Parameters
 from workflows.errors import suggest
 from workflows.values import as_text
@@ -106,7 +106,7 @@ class WithOptions(Question):
             offers[:moving] = Random(seed).sample(offers[:moving], moving)
         return offers
 
-    def describe(self, response: Any, shown: Shown) -> str:
+    def describe(self, response: Any, shown: Shown, words: Mapping[str, str]) -> str:
         labels = self.labels(shown)
         return ", ".join(labels.get(value, value) for value in as_list(response))
 
@@ -188,6 +188,9 @@ class AskRanking(WithOptions):
     def from_form(self, given: list[str], offers: list[Offer]) -> Any:
         return super().from_form(given[0].split(",") if given else [], offers)
 
+    def to_form(self, response: Any, offers: list[Offer]) -> list[str]:
+        return [",".join(super().to_form(response, offers))]
+
     def _clean(self, cell: Any, shown: Shown | None) -> Any:
         parts = [part.strip() for part in cell.split(">")] if isinstance(cell, str) else as_list(cell)
         values, known = self._read(parts, shown)
@@ -243,9 +246,9 @@ class AskPairwise(Question):
     def _clean(self, cell: Any, shown: Shown | None) -> Any:
         return one_of(cell, self.values)
 
-    def describe(self, response: Any, shown: Shown) -> str:
+    def describe(self, response: Any, shown: Shown, words: Mapping[str, str]) -> str:
         if self.tie and response == TIE:
-            return WORDS["tie"]
+            return say(words, "tie")
         if self.shown_as in ("text", "markdown"):
             return f"“{text[:200]}…”" if len(text := shown[response]) > 200 else f"“{text}”"
         return str(response)

@@ -10,7 +10,7 @@ from pydantic import Field
 from runs.crowd.task.base import ADVANCED, Column, Format, Offer, Question, Shown
 from runs.crowd.task.choices import Options, labels_of, one_of
 from runs.crowd.task.shows import FileColumn
-from runs.crowd.task.words import WORDS, BadResponse
+from runs.crowd.task.words import BadResponse, say
 
 Mark = dict[str, Any]
 MAX_MARKS = 500
@@ -45,6 +45,9 @@ class Marking(Question):
         if given and not given[0].startswith("["):
             raise BadResponse("unreadable")
         return given[0] if given else None
+
+    def to_form(self, response: Any, offers: list[Offer]) -> list[str]:
+        return super().to_form(response, [])
 
     def _clean(self, cell: Any, shown: Shown | None) -> Any:
         if not isinstance(cell, list):
@@ -89,10 +92,10 @@ class Marking(Question):
     def _fits(self, mark: Mark, gold: Mark) -> bool:
         return mark.get("label") == gold.get("label") and self._overlap(mark, gold) >= self.min_overlap - 1e-9
 
-    def describe(self, response: Any, shown: Shown) -> str:
+    def describe(self, response: Any, shown: Shown, words: Mapping[str, str]) -> str:
         labels = labels_of(self.labels)
         described = [self._name(mark) + (f" ({labels[mark['label']]})" if labels else "") for mark in response]
-        return "; ".join(described) or WORDS["nothing_to_mark"]
+        return "; ".join(described) or say(words, "nothing_to_mark")
 
     def invent(self, draws: Random, shown: Shown) -> Any:
         marks = [self._somewhere(draws, shown) for _ in range(draws.randint(1, min(2, self.max_marks)))]

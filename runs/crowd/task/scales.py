@@ -125,7 +125,7 @@ class AskLikert(Numeric):
             cell = next((n for n, label in self._labels().items() if loosely(label) == loosely(text)), cell)
         return super()._clean(cell, shown)
 
-    def describe(self, response: Any, shown: Shown) -> str:
+    def describe(self, response: Any, shown: Shown, words: Mapping[str, str]) -> str:
         return f"{response} ({label})" if (label := self._labels().get(response)) else as_text(response)
 
 
@@ -142,7 +142,7 @@ class AskNumber(Numeric):
     def limits(self) -> tuple[float | None, float | None, float | None]:
         return self.min, self.max, self.step
 
-    def describe(self, response: Any, shown: Shown) -> str:
+    def describe(self, response: Any, shown: Shown, words: Mapping[str, str]) -> str:
         return f"{as_text(response)} {self.unit}".strip()
 
 

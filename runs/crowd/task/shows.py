@@ -16,7 +16,7 @@ class ShowText(Part):
     template = "text"
     show: Literal["text"]
     column: Column
-    caption: str | None = Field(None, description="Above the text. The column's name, unless given; empty for none.")
+    caption: str | None = Field(None, description="The column's name, unless given. A space, for none.")
     heading: bool = Field(False, description="Show it as the item's title.")
 
     def cells(self) -> list[tuple[str, Format]]:

@@ -34,7 +34,7 @@ function enter(event: KeyboardEvent, target: HTMLElement) {
   if (event.repeat && !target.matches("textarea")) return true; // held down, it would submit page after page
   if (!insists && target.closest("textarea, select, a, summary, audio, video, button:not(.option)")) return false;
   const question = target.closest<HTMLElement>(".question");
-  const next = question && unansweredAfter(question);
+  const next = !insists && question && unansweredAfter(question);
   const form = (question ?? questions()[0])?.closest("form");
   if (next) focusOn(next);
   else form?.requestSubmit(submitButton(form));

@@ -38,7 +38,7 @@ function turnTo(page: Document) {
   scrollTo(0, 0);
   const faulty = document.querySelector<HTMLElement>(".question:enabled:has(> .errorlist)");
   if (faulty) return focusOn(faulty);
-  const start = document.querySelector<HTMLElement>("main [autofocus]") ?? document.querySelector<HTMLElement>("main h1, main")!;
+  const [start] = ["main [autofocus]", "main h1", "main"].flatMap((selector) => all(document, selector));
   if (!start.autofocus) start.tabIndex = -1;
   start.focus({ preventScroll: true });
 }

@@ -49,6 +49,7 @@ export function marking<Mark extends { label?: string }>(question: HTMLElement, 
     question.querySelector(".marks")!.replaceChildren(...self.marks.map(row));
     draw();
   });
+  question.querySelector<HTMLElement>(".marking")!.inert = question.matches(":disabled");
   none?.addEventListener("change", () => store(none.checked ? "[]" : ""));
   question.querySelectorAll<HTMLElement>(".labels .option").forEach((option, index) => (option.dataset.colour = String(index % COLOURS)));
   return self;

@@ -8,8 +8,8 @@ export function slider(question: HTMLElement) {
     range.ariaValueText = box.value ? null : box.placeholder;
     if (box.value) range.value = box.value;
   }
-  // A click where the hidden thumb already is changes nothing, and still answers.
-  for (const name of ["input", "click"]) range.addEventListener(name, () => setValue(box, range.value));
+  // A click or tap where the hidden thumb already is changes nothing, and still answers.
+  for (const name of ["input", "pointerup"]) range.addEventListener(name, () => setValue(box, range.value));
   box.addEventListener("input", draw);
   draw();
 }

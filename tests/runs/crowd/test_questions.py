@@ -220,6 +220,33 @@ def test_simulated_responses_are_valid_and_read_back_from_a_download(tmp_path, f
         ] == rows
 
 
+def test_stored_responses_are_displayed_as_they_were_given(db):
+    elements = [*ASKED.values(), *ODD]
+    for number in range(10):
+        stored = simulate(number, skill=0.5)
+        page = form(elements, seed=str(number)).displaying({0: stored})
+        [(_, parts)] = page.items
+        drawn = {p.element.name: [c.position for c in p.choices if c.is_chosen] or p.given for p in parts}
+        again = form(elements, *(drawn.get(question.name, "") for question in elements), seed=str(number))
+        assert again.responses[0] == stored
+        assert len(re.findall("<fieldset[^>]* disabled", render_to_string("crowd/items.html", {"form": page}))) == len(
+            drawn
+        )
+
+
+@pytest.mark.parametrize(
+    ("question", "keys"),
+    [
+        (ask("choice", options=["yes", "no"]), ["1", "2"]),
+        (ask("choice", options=["0", "1", "2+"]), ["0", "1", ""]),
+        (ask("likert", points=3, start=-1), ["", "0", "1"]),
+    ],
+)
+def test_a_digit_never_chooses_another_digit(question, keys):
+    [(_, [part])] = form([question]).items
+    assert [choice.key for choice in part.choices] == keys
+
+
 def test_skill_decides_how_often_simulated_people_match_gold():
     gold = {name: [response] for name, response in simulate(7, skill=1).items() if response is not None}
     questions = [question for question in [*ASKED.values(), *ODD] if question.name in gold]
