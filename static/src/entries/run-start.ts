@@ -2,6 +2,7 @@ import { showParameters } from "../runs/parameters";
 import "../runs/start.css";
 import { ApiError, api, errorMessage } from "../shared/api";
 import { element } from "../shared/dom";
+import { forecastIn } from "../studies/forecast";
 
 type Problem = { block: string | null; message: string };
 
@@ -37,19 +38,24 @@ function prepare(form: HTMLFormElement) {
   // Asked for at each opening, since the editor may have saved other parameters. No run starts without them.
   const dialog = form.closest("dialog")!;
   let parameters: ReturnType<typeof showParameters>;
-  new MutationObserver(() => dialog.open && (parameters = showParameters(form)).catch(refuse)).observe(dialog, { attributeFilter: ["open"] });
+  const forecast = forecastIn(form.querySelector(".start-forecast")!, request);
+  new MutationObserver(() => dialog.open && (parameters = showParameters(form)).then(forecast, refuse)).observe(dialog, { attributeFilter: ["open"] });
 
-  form.onchange = reset;
+  async function request() {
+    const body = new FormData(form);
+    if (!(body.get("recording") as File | null)?.name) body.delete("recording");
+    body.set("parameters", (await parameters)());
+    return body;
+  }
+
+  form.onchange = () => (reset(), forecast());
   form.onsubmit = async (event) => {
     event.preventDefault();
     // It stays disabled while the run's page loads, so a second click starts nothing.
     if (start.ariaDisabled) return;
     start.ariaDisabled = "true";
-    const body = new FormData(form);
-    if (!(body.get("recording") as File | null)?.name) body.delete("recording");
     try {
-      body.set("parameters", (await parameters)());
-      location.assign((await api.post<{ url: string }>("/api/runs/", body)).url);
+      location.assign((await api.post<{ url: string }>("/api/runs/", await request())).url);
     } catch (error) {
       refuse(error);
       start.ariaDisabled = null;

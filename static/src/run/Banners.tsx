@@ -4,7 +4,7 @@ import { openBlock, setParams, useParam } from "./address";
 import { Download } from "./Download";
 import { asksApproval, isUnsettled, unsettledText } from "./flow";
 import { counted } from "./format";
-import { openLink, Reason, TaskLink } from "./parts";
+import { openLink, Reason, StudyLink, TaskLink } from "./parts";
 import { useOverview, useStore } from "./store";
 import type { Block, BlockView } from "./types";
 
@@ -70,6 +70,7 @@ export const Banners = memo(function Banners() {
             <BlockButton label={block.label} /> has {viewOf(block).progress!.done.toLocaleString()} of {counted(viewOf(block).progress!.total, "answer")}. Send participants this link:
           </p>
           <TaskLink path={openLink(viewOf(block))!} label={block.label} />
+          <StudyLink view={viewOf(block)} label={block.label} />
         </Banner>
       ))}
       {failed.slice(0, MOST_BANNERS).map((block, index) => (

@@ -8,7 +8,7 @@ import { DataView } from "./DataView";
 import { ApprovalForm, asksApproval, Decisions, isUnsettled, Rounds, unsettledText } from "./flow";
 import { counted, took } from "./format";
 import { CacheTab, LogTab, ParamsTab } from "./panelTabs";
-import { FailureNote, Nothing, openLink, ProgressNote, Reason, TaskLink } from "./parts";
+import { FailureNote, Nothing, openLink, ProgressNote, Reason, StudyLink, TaskLink } from "./parts";
 import { useBlock, useConnection, useOverview, useStore } from "./store";
 import type { Block, Details } from "./types";
 import { useDetails } from "./useDetails";
@@ -105,6 +105,7 @@ export function BlockPanel({ block }: { block: Block }) {
         {isUnsettled(view) && <p className="callout warning">It {unsettledText(view)}</p>}
         {view.error && tab !== "log" && <FailureNote error={view.error} />}
         {view.progress && <ProgressNote view={view} label={label} />}
+        <StudyLink view={view} label={label} />
         {details && <Rounds details={details} />}
         {details && <Decisions details={details} />}
         {link && <TaskLink path={link} label={label} />}

@@ -4,9 +4,11 @@ import { DataTable, type Sort } from "../shared/DataTable";
 import { Chart } from "./Chart";
 import { Download } from "./Download";
 import { counted, routeOf } from "./format";
+import { Nothing } from "./parts";
 import type { Data } from "./types";
 
 const SHOWN_CHARACTERS = 100_000;
+const ERASED = <Nothing icon="trash-2">This was erased with a participant's answers. Run the workflow again to rebuild it from the answers that remain.</Nothing>;
 
 function chartOf(value: unknown) {
   const chart = (value as { chart?: unknown } | null)?.chart;
@@ -41,6 +43,7 @@ export function DataView({ runId, label, kind, values, version }: Props) {
     return (await api.get<{ results: Record<string, unknown>[] }>(url)).results;
   }
 
+  if (data.is_erased && values.length === 1) return ERASED;
   return (
     <div className="run-fill">
       <div className="run-toolbar">
@@ -58,7 +61,9 @@ export function DataView({ runId, label, kind, values, version }: Props) {
         <span className="muted small grow truncate">{data.columns ? `${counted(data.row_count!, "row")} · ${counted(data.columns.length, "column")}` : chart ? "Chart" : "JSON value"}</span>
         <Download runId={runId} query={query} isTable={Boolean(data.columns)} />
       </div>
-      {data.columns ? (
+      {data.is_erased ? (
+        ERASED
+      ) : data.columns ? (
         <DataTable key={key} label={`${kind === "port" ? "Output" : "Input"} of ${label} in run ${runId}`} columns={data.columns} rowCount={data.row_count!} loadRows={loadRows} version={version} sortable />
       ) : chart ? (
         <div className="run-scroll">

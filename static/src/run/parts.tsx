@@ -54,6 +54,14 @@ export function TaskLink({ path, label }: { path: string; label: string }) {
   );
 }
 
+export const StudyLink = ({ view, label }: { view: BlockView; label: string }) =>
+  view.progress?.study && (
+    <a className="button" href={`/studies/${view.progress.study}/`} aria-label={`Monitor the study of ${label}`}>
+      <Icon name="chart-column" />
+      Monitor
+    </a>
+  );
+
 export function ProgressNote({ view, label }: { view: BlockView; label: string }) {
   const { done, total, answers_collected, answers_reused, answers_missing } = view.progress!;
   const counters = Object.entries({ collected: answers_collected, reused: answers_reused, missing: answers_missing }).filter(([, count]) => count !== undefined);

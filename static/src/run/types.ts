@@ -1,7 +1,7 @@
 import type { State } from "../shared/StateBadge";
 
 export type Failure = { message: string; line: number | null; source: string };
-export type Progress = { done: number; total: number; link?: string | null; answers_collected?: number; answers_reused?: number; answers_missing?: number; rounds?: number; settled?: boolean | null };
+export type Progress = { done: number; total: number; link?: string | null; study?: number; answers_collected?: number; answers_reused?: number; answers_missing?: number; rounds?: number; settled?: boolean | null };
 
 /** Times are Unix seconds. */
 export type BlockView = {
