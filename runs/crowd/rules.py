@@ -62,7 +62,11 @@ class StudyRules(Parameters):
     debrief: Markdown = Field("", description="Markdown for the last page.")
     completion_code: str = Field("", max_length=100, description="If empty, each person gets one of their own.")
     language: str = Field("en", pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$", description="Of the pages, such as it.")
-    words: dict[str, str] = Field(default_factory=dict, description="Translations of the pages' own words, by key.")
+    words: dict[str, str] = Field(
+        default_factory=dict,
+        description="Translations of the pages' own words, by key.",
+        json_schema_extra={"names": {**ENGLISH}},
+    )
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:

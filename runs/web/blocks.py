@@ -16,7 +16,7 @@ from workflows.blocks.registry import block_types
 from workflows.errors import BlockError, Refusal, suggest
 from workflows.spec import BlockSpec, split_arc
 from workflows.validation import build_block
-from workflows.values import Value
+from workflows.values import Value, as_text
 
 VALUE_BYTES = 4_000_000  # of all a block's inputs, and again of its outputs, that are not tables
 PREVIEW_BYTES = 20_000
@@ -47,6 +47,7 @@ def frozen_graph(run: Run) -> dict[str, Any]:
             "position": specs[label].position,
             "produces": specs[label].produces,
             "requires": specs[label].requires,
+            "group": as_text(specs[label].params.get("group")) if specs[label].type == "do" else "",
         }
         for label in plan.steps_of
     ]

@@ -1,6 +1,7 @@
 import * as actions from "./actions";
 import { fitAll, focusCanvas, view } from "./canvas/view";
 import type { Point } from "./drawing";
+import { toggleGroup } from "./groups";
 import { page } from "./page";
 import { redo, selectedBlock, set, state, undo } from "./store";
 import { saveVersion } from "./sync/saving";
@@ -21,6 +22,7 @@ const ALL: Shortcut[] = [
   { keys: ["A"], does: "Add a block, after the selected one", run: () => openPalette() },
   { keys: ["C"], does: "Connect the selected block to another", run: () => selectedBlock() && set({ overlay: { kind: "connect" } }) },
   { keys: ["N"], does: "Add a note", run: actions.addNote },
+  { keys: ["G"], does: "Make the selected crowd tasks a group, or leave it", run: toggleGroup },
   { keys: ["Enter"], does: "Edit the selected block", run: () => actions.focusPanel(".panel-body :is(input, textarea, select, [contenteditable])"), reads: true },
   { keys: ["F2"], does: "Rename it", run: () => actions.focusPanel() },
   { keys: ["Ctrl+Enter"], does: "Try it", run: () => actions.tryBlock(), anywhere: true },

@@ -3,6 +3,7 @@ import { type KeyboardEvent, memo, useEffect, useMemo, useRef, useState } from "
 import { addressOf, type Product } from "../products/types";
 import { BlockCard, type BlockNode } from "../shared/graph/BlockCard";
 import { ProductPill } from "../shared/graph/products";
+import { GroupFrames } from "../studies/GroupFrames";
 import { openBlock, useParam } from "./address";
 import { type Box, draw, partIn } from "./drawing";
 import { counted, routeOf, took } from "./format";
@@ -156,6 +157,7 @@ function Canvas() {
         onNodeClick={(_, node) => node.type === "block" && openBlock((node.data.block as Block).label)}
       >
         <Background gap={20} />
+        <GroupFrames nodes={drawing.nodes} />
         <Controls showInteractive={false} showFitView={!isLarge} onZoomIn={() => (userMoved.current = true)} onZoomOut={() => (userMoved.current = true)} />
         {isLarge && (
           <Panel position="top-right" className="badge">

@@ -23,7 +23,7 @@ export function draw({ blocks, arcs, notes }: Graph, outsiders?: Outsiders, prod
   const positions = blocks.every((block) => block.position) ? null : layout([...sizes, ...products.nodes], [...edges, ...products.edges]);
   const cards = blocks.map((block, index): Box => {
     const position = positions?.get(String(index)) ?? { x: block.position![0], y: block.position![1] };
-    return { ...sizes[index], type: "block", position, data: { block } };
+    return { ...sizes[index], type: "block", position, data: { block, group: block.group } };
   });
   const centred = ({ x, y }: XYPosition) => ({ x: x + (BLOCK_WIDTH - PILL.width) / 2, y });
   const pills = positions ? products.nodes.map((node) => ({ ...node, position: centred(positions.get(node.id)!) })) : placeProducts(products, new Map(cards.map((card) => [card.id, card])));

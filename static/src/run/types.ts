@@ -28,7 +28,7 @@ export type RunView = { state: State; steps: number; steps_done: number; steps_r
 export type RunEvent = { number: number; run: RunView; blocks: Record<string, BlockView> };
 export type Run = RunEvent & { id: number; source: string; started_at: string; parent: number | null };
 
-export type Block = { label: string; type: string; title: string; ports: string[]; position: [number, number] | null; produces: string[]; requires: string[] };
+export type Block = { label: string; type: string; title: string; ports: string[]; position: [number, number] | null; produces: string[]; requires: string[]; group: string };
 export type Graph = {
   blocks: Block[];
   arcs: { source: string; port: string; target: string }[];

@@ -2,8 +2,10 @@ import { Background, Controls, type Edge, MiniMap, type Node, Panel, ReactFlow, 
 import { type DragEvent, useEffect, useState } from "react";
 import { BLOCK_WIDTH } from "../../shared/graph/size";
 import { Icon } from "../../shared/Icon";
+import { GroupFrames } from "../../studies/GroupFrames";
 import { addBlock, addNote, canConnect, connect, focusPanel, tidy } from "../actions";
 import { arcsOf, move, type Point } from "../drawing";
+import { groupChange, toggleGroup } from "../groups";
 import { IconButton } from "../IconButton";
 import { openPalette } from "../keys";
 import { blockTypes, counted, page } from "../page";
@@ -98,6 +100,20 @@ function drop(event: DragEvent) {
   addBlock(type, into ? { into } : { at: placeAt({ x: event.clientX, y: event.clientY }) });
 }
 
+function GroupButton() {
+  useEditor("drawing");
+  useEditor("selected");
+  const change = page.canEdit && groupChange();
+  return (
+    change && (
+      <button type="button" className="button ghost small" title="Experimental group (G)" onClick={() => (toggleGroup(), focusCanvas())}>
+        <Icon name="flask-conical" />
+        {change === "join" ? "Make a group" : "Leave the group"}
+      </button>
+    )
+  );
+}
+
 function Tools() {
   const [past, future] = [useEditor("past"), useEditor("future")];
   const showsLevels = useEditor("showsLevels");
@@ -114,6 +130,7 @@ function Tools() {
       <IconButton icon="layers" label="Show levels and the critical path" aria-pressed={showsLevels} onClick={() => set({ showsLevels: !showsLevels })} />
       <IconButton icon="search" label="Find a block" keys="F" onClick={() => set({ overlay: { kind: "find" } })} />
       <IconButton icon="keyboard" label="Keyboard shortcuts" keys="?" onClick={() => set({ overlay: { kind: "shortcuts" } })} />
+      <GroupButton />
     </Panel>
   );
 }
@@ -188,6 +205,7 @@ export function Canvas() {
     >
       <ReactFlow {...SETTINGS} nodes={nodes} edges={edges} onNodesChange={onNodesChange} onlyRenderVisibleElements={nodes.length > MANY_NODES}>
         {FURNITURE}
+        <GroupFrames nodes={nodes} />
       </ReactFlow>
       {HINTS}
     </div>

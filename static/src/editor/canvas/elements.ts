@@ -4,6 +4,7 @@ import { placeProducts, productGraph } from "../../shared/graph/products";
 import { blockHeight } from "../../shared/graph/size";
 import { arcsOf, type Block, declarersOf, NOTE_SIZE, noteId, placeOf } from "../drawing";
 import { summarise } from "../form/schema";
+import { groupOf } from "../groups";
 import { blockTypes, page } from "../page";
 import { state } from "../store";
 
@@ -26,7 +27,7 @@ function cardOf(block: Block, outputs: string[]) {
   const detail = problems?.[0] ?? (type && summarise(type.schema, block.params));
   const [level, isCritical] = [levelsNow()?.of.get(block.id), levelsNow()?.critical.has(block.id)];
   const mark = level === undefined ? undefined : { text: `Level ${level}${isCritical ? " · critical" : ""}`, tone: isCritical ? "warning" : "neutral" };
-  return { mark, type: block.type, label: block.label, subtitle: `${type?.title ?? block.type}${block.for_each ? " · repeated" : ""}`, outputs, problem: problems?.join("\n"), detail };
+  return { mark, group: groupOf(block), type: block.type, label: block.label, subtitle: `${type?.title ?? block.type}${block.for_each ? " · repeated" : ""}`, outputs, problem: problems?.join("\n"), detail };
 }
 
 export function nodesNow(previous: Node[]): Node[] {

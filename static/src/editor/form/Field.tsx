@@ -6,6 +6,7 @@ import { type FieldProps, FormContext, Message, Problems, useProblems } from "./
 import { ListField, MapField } from "./ListField";
 import { ScalarField } from "./ScalarField";
 import { asText, blank, isMapping, type Mapping, memberFor, memberName, resolve, type Schema, tagsOf, withKey, words } from "./schema";
+import { Section } from "./Section";
 
 /** The form for any value, chosen by its schema. */
 export function Field(given: FieldProps) {
@@ -18,11 +19,13 @@ export function Field(given: FieldProps) {
   if (schema.type !== "object") return <ScalarField {...props} />;
   if (!schema.properties) return <MapField {...props} />;
   if (props.bare) return <Properties {...props} />;
+  const fields = <Properties {...props} onChange={(value, path) => props.onChange(props.required || Object.keys(value as Mapping).length ? value : undefined, path)} />;
+  if (props.path.length === 1 && !props.required && Object.keys(schema.properties).length > 3) return <Section {...props}>{fields}</Section>;
   return (
     <fieldset className="form-card">
       <legend>{props.label}</legend>
       {schema.description && <p className="helptext"><Message text={schema.description} /></p>}
-      <Properties {...props} onChange={(value, path) => props.onChange(props.required || Object.keys(value as Mapping).length ? value : undefined, path)} />
+      {fields}
     </fieldset>
   );
 }

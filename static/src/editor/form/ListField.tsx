@@ -80,6 +80,7 @@ export function MapField(props: FieldProps) {
   const names = new Set(entries.map(([name]) => name));
   const write = ($entries: typeof entries, at?: FieldProps["path"]) => onChange({ $entries }, at);
   const add = () => write([...entries, [freeLabel("name", names).replace(" ", "_"), blank(member, root)]]);
+  const offered = Object.entries(schema.names ?? {}).filter(([name]) => !names.has(name));
 
   function rename(field: HTMLInputElement, index: number) {
     if (names.has(field.value)) field.value = entries[index][0];
@@ -87,7 +88,13 @@ export function MapField(props: FieldProps) {
   }
 
   return (
-    <Group {...props} drawn={(key) => names.has(String(key))} additions={[["Add", add]]}>
+    <Group {...props} drawn={(key) => names.has(String(key))} additions={schema.names ? [] : [["Add", add]]}>
+      {offered.length > 0 && (
+        <select aria-label={`Add to ${label}`} value="" onChange={(event) => write([...entries, offered[Number(event.target.value)]])}>
+          <option value="">Choose one to change…</option>
+          {offered.map(([name, usual], index) => <option key={name} value={index}>{usual}</option>)}
+        </select>
+      )}
       {entries.map(([name, each], index) => (
         <div key={index} className="form-row">
           <input key={name} className="map-key" aria-label={`Name ${index + 1} in ${label}`} defaultValue={name} onBlur={(event) => rename(event.target, index)} />

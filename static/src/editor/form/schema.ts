@@ -1,6 +1,8 @@
 /** Reading pydantic's JSON Schemas, and the shorthand that files may use for their values. */
 
 export type Schema = {
+  /** The names that a map may have, each with its usual value. */
+  names?: Record<string, string>;
   type?: string;
   title?: string;
   description?: string;
