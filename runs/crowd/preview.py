@@ -24,8 +24,7 @@ from workflows.items import ItemList
 from workflows.media import media_files
 from workflows.models import Project, Role, Workflow
 from workflows.values import as_text
-from workflows.web.api import ProjectViewSet
-from workflows.web.project_api import checked
+from workflows.web.api import ProjectViewSet, checked
 
 
 @dataclass

@@ -26,8 +26,7 @@ from runs.web.starting import start_requested_run
 from workflows.errors import Refusal, suggest
 from workflows.tables import CONTENT_TYPES
 from workflows.values import Value
-from workflows.web.api import ProjectViewSet
-from workflows.web.project_api import checked
+from workflows.web.api import ProjectViewSet, checked
 
 
 def with_snapshot(run: Run) -> dict[str, Any]:

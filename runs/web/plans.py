@@ -21,8 +21,7 @@ from workflows.graph import parents_first, parents_of
 from workflows.models import Workflow
 from workflows.validation import parse_spec
 from workflows.versions import spec_of
-from workflows.web.api import ProjectViewSet
-from workflows.web.project_api import checked
+from workflows.web.api import ProjectViewSet, checked
 
 
 class PlanQuery(serializers.Serializer[Any]):

@@ -15,7 +15,8 @@ from runs.models import Source
 from runs.services import MAX_SEED
 from runs.web.serializers import PageQuery
 from workflows.models import Project
-from workflows.web.project_api import InProject, checked
+from workflows.web.api import checked
+from workflows.web.project_api import InProject
 from workflows.web.project_pages import project_page
 
 

@@ -14,8 +14,7 @@ from runs.flow.approval import MAX_COMMENT, decide
 from runs.models import Attempt
 from runs.reruns import rerun_from, rerun_starts
 from runs.web.serializers import RunBlockNameSerializer, RunSerializer
-from workflows.web.api import ProjectViewSet
-from workflows.web.project_api import checked
+from workflows.web.api import ProjectViewSet, checked
 
 
 class RunOrBlockSerializer(serializers.Serializer[Any]):

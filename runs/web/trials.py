@@ -19,8 +19,7 @@ from workflows.models import Project, Workflow
 from workflows.spec import WorkflowSpec, split_arc
 from workflows.validation import parse_spec
 from workflows.values import Value
-from workflows.web.api import ProjectViewSet
-from workflows.web.workflow_serializers import parsed
+from workflows.web.api import ProjectViewSet, checked
 
 
 def up_to(document: dict[str, Any], label: str) -> WorkflowSpec:
@@ -72,7 +71,7 @@ class TrialViewSet(ProjectViewSet):
     @extend_schema(request=TrialRequestSerializer, responses={201: TrialSerializer})
     def create(self, request: Request, pk: int) -> Response:
         """Start a simulated run of one block and its ancestors, on a sample of the project's items."""
-        workflow, asked = self.get_object(), parsed(TrialRequestSerializer, request.data)
+        workflow, asked = self.get_object(), checked(TrialRequestSerializer, request.data)
         document = document_of(asked["drawing"], workflow.name) if "drawing" in asked else draft_document(workflow)
         items = sample_items(workflow.project, asked["size"])
         options = RunOptions(items=items, simulate=True)

@@ -20,8 +20,7 @@ from runs.web.filters import IdFilter
 from runs.workload import Workload, ready_steps, set_queue_limit
 from workflows.access import within_projects_of
 from workflows.models import Project
-from workflows.web.api import ProjectViewSet
-from workflows.web.project_api import checked
+from workflows.web.api import ProjectViewSet, checked
 
 PAGE_SIZE = 50
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from rest_framework import permissions, views, viewsets
+from rest_framework import permissions, serializers, views, viewsets
 from rest_framework.response import Response
 
 from workflows.access import require_role, within_projects_of
@@ -26,6 +26,13 @@ class ProjectViewSet(viewsets.GenericViewSet[Any]):
         if request.method not in permissions.SAFE_METHODS:
             project_id = self.get_queryset().values_list(self.project_field, flat=True).get(pk=obj.pk)
             require_role(project_id, request.user, self.role_to_write)
+
+
+def checked(shape: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
+    """The data's validated fields. Anything wrong with them is answered with a 400."""
+    serializer = shape(data=data)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

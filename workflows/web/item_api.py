@@ -19,7 +19,8 @@ from workflows import items, uploads
 from workflows.errors import Refusal
 from workflows.models import Item
 from workflows.tables import CONTENT_TYPES, Table, limits, read_table
-from workflows.web.project_api import Deleted, InProject, Selection, checked
+from workflows.web.api import checked
+from workflows.web.project_api import Deleted, InProject, Selection
 
 ROWS_SCHEMA = {"type": "array", "items": {"type": "object"}}
 

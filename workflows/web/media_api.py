@@ -15,9 +15,10 @@ from rest_framework.response import Response
 
 from workflows import media, media_checks
 from workflows.models import MediaFile
+from workflows.web.api import checked
 from workflows.web.item_api import ItemsAdded
 from workflows.web.media_serving import HEADERS, media_response
-from workflows.web.project_api import Deleted, InProject, Selection, checked
+from workflows.web.project_api import Deleted, InProject, Selection
 
 
 class MediaSerializer(serializers.ModelSerializer[MediaFile]):

@@ -55,12 +55,6 @@ class InProject(viewsets.GenericViewSet[Any]):
             raise Refusal("The request has no Content-Length. Send a file or bytes rather than a stream.")
 
 
-def checked(serializer: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
-    instance = serializer(data=data)
-    instance.is_valid(raise_exception=True)
-    return instance.validated_data
-
-
 class ColumnSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     kind = serializers.ChoiceField(["text", "number", "boolean", "json", "mixed", "empty"])

@@ -12,8 +12,9 @@ from rest_framework.response import Response
 from workflows import uploads
 from workflows.models import Upload
 from workflows.tables import SheetRefusal, limits, read_table
+from workflows.web.api import checked
 from workflows.web.item_api import ROWS_SCHEMA
-from workflows.web.project_api import Columns, InProject, checked
+from workflows.web.project_api import Columns, InProject
 
 
 class UploadSerializer(serializers.ModelSerializer[Upload]):

@@ -24,8 +24,7 @@ from workflows.spec import WorkflowSpec
 from workflows.validation import parse_spec
 from workflows.versions import spec_of
 from workflows.web import workflow_serializers as shapes
-from workflows.web.api import ProjectViewSet
-from workflows.web.workflow_serializers import parsed
+from workflows.web.api import ProjectViewSet, checked
 
 
 def read_upload(upload: Any) -> WorkflowFile:
@@ -55,7 +54,7 @@ class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectV
     @extend_schema(request=shapes.NewWorkflowSerializer, responses={201: shapes.CreatedWorkflowSerializer})
     def create(self, request: Request) -> Response:
         """Make a workflow: blank, or from a drawing, a file or a template. A name that is taken gets a number."""
-        workflow, notices = create_as_asked(request.user, parsed(shapes.NewWorkflowSerializer, request.data))
+        workflow, notices = create_as_asked(request.user, checked(shapes.NewWorkflowSerializer, request.data))
         created = self.get_serializer(self.get_queryset().get(pk=workflow.pk))
         return Response({**created.data, "notices": notices}, status=201)
 
@@ -63,7 +62,7 @@ class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectV
     def partial_update(self, request: Request, pk: str) -> Response:
         """Rename the workflow."""
         workflow = self.get_object()
-        lifecycle.rename_workflow(workflow=workflow, **parsed(shapes.WorkflowNameSerializer, request.data))
+        lifecycle.rename_workflow(workflow=workflow, **checked(shapes.WorkflowNameSerializer, request.data))
         return Response(self.get_serializer(workflow).data)
 
     @extend_schema(parameters=[OpenApiParameter("confirm", required=True, description="The workflow's name.")])
@@ -90,7 +89,7 @@ class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectV
     @draft.mapping.put
     def write_draft(self, request: Request, pk: str) -> Response:
         """Store a drawing, valid or not. Gives 409 if somebody else has written since `revision`."""
-        workflow, asked = self.get_object(), parsed(shapes.WriteDraftSerializer, request.data)
+        workflow, asked = self.get_object(), checked(shapes.WriteDraftSerializer, request.data)
         return Response(asdict(drafts.write_draft(workflow=workflow, saved_by=request.user, **asked)))
 
     @extend_schema(responses=shapes.VersionSerializer(many=True))
@@ -104,7 +103,7 @@ class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectV
     @versions.mapping.post
     def save_version(self, request: Request, pk: str) -> Response:
         """Save the draft as a version. Gives 409 if the draft or the latest version is not the one you name."""
-        workflow, asked = self.get_object(), parsed(shapes.SaveVersionSerializer, request.data)
+        workflow, asked = self.get_object(), checked(shapes.SaveVersionSerializer, request.data)
         return Response(asdict(drafts.save_draft_as_version(workflow=workflow, saved_by=request.user, **asked)))
 
     @extend_schema(parameters=[shapes.WhichVersionSerializer], responses={200: dict})
@@ -126,7 +125,7 @@ class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectV
     @action(detail=True, filterset_fields=[])
     def differences(self, request: Request, pk: str) -> Response:
         """What changed from one version to another, or to the draft."""
-        workflow, asked = self.get_object(), parsed(shapes.ComparisonSerializer, request.query_params)
+        workflow, asked = self.get_object(), checked(shapes.ComparisonSerializer, request.query_params)
         old = _version(workflow, asked["old"]).document() if asked["old"] else {"blocks": {}}
         new = _version(workflow, asked["new"]).document() if "new" in asked else drafts.draft_document(workflow)
         found: Any = differences(old, new)
@@ -136,7 +135,7 @@ class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectV
     @action(detail=True, methods=["post"])
     def restore(self, request: Request, pk: str) -> Response:
         """Replace the draft with a saved version."""
-        workflow, asked = self.get_object(), parsed(shapes.RestoreSerializer, request.data)
+        workflow, asked = self.get_object(), checked(shapes.RestoreSerializer, request.data)
         spec = _version(workflow, asked["version"])
         drafts.replace_draft(workflow=workflow, spec=spec, revision=asked["revision"], saved_by=request.user)
         return Response(draft_data(workflow))
@@ -145,7 +144,7 @@ class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectV
     @action(detail=True, methods=["post"], url_path="import")
     def import_file(self, request: Request, pk: str) -> Response:
         """Replace the draft with a workflow file. The workflow keeps its name."""
-        workflow, asked = self.get_object(), parsed(shapes.ImportFileSerializer, request.data)
+        workflow, asked = self.get_object(), checked(shapes.ImportFileSerializer, request.data)
         file = read_upload(asked["file"])
         notices = lifecycle.import_file(workflow=workflow, file=file, revision=asked["revision"], user=request.user)
         return Response({**draft_data(workflow), "notices": notices})
@@ -154,10 +153,10 @@ class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectV
     @action(detail=True, methods=["post"], role_to_write=Role.VIEWER)
     def check(self, request: Request, pk: str) -> Response:
         """A drawing's problems, ports and columns, given the project's items. Stores nothing."""
-        return Response(check_drawing(self.get_object(), **parsed(shapes.DrawingSerializer, request.data)))
+        return Response(check_drawing(self.get_object(), **checked(shapes.DrawingSerializer, request.data)))
 
     def _asked_spec(self, workflow: Workflow) -> WorkflowSpec:
-        number = parsed(shapes.WhichVersionSerializer, self.request.query_params).get("version")
+        number = checked(shapes.WhichVersionSerializer, self.request.query_params).get("version")
         return parse_spec(drafts.draft_document(workflow)) if number is None else _version(workflow, number)
 
 

@@ -14,12 +14,6 @@ def _number(**options: Any) -> s.IntegerField:
     return s.IntegerField(min_value=0, max_value=LARGEST, **options)
 
 
-def parsed(shape: type[Shape], data: Any) -> dict[str, Any]:
-    serializer = shape(data=data)
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)
-
-
 class WorkflowSerializer(s.ModelSerializer[Workflow]):
     version = s.IntegerField(read_only=True, allow_null=True, help_text="The latest saved version's number.")
     url = s.CharField(source="get_absolute_url", read_only=True)

@@ -27,8 +27,7 @@ from runs.web.starting import read_request
 from workflows.access import require_role
 from workflows.errors import Refusal
 from workflows.models import Role
-from workflows.web.api import ProjectViewSet
-from workflows.web.project_api import checked
+from workflows.web.api import ProjectViewSet, checked
 
 ORDER = r"orders/(?P<order_id>[0-9]{1,18})"
 PERSON = r"participants/(?P<participant_id>[0-9]{1,18})"
