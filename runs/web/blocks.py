@@ -10,6 +10,7 @@ from runs import reports
 from runs.engine import store
 from runs.engine.execution import NOTHING
 from runs.engine.plan import Plan
+from runs.engine.states import ERASED
 from runs.models import Attempt, Run
 from runs.web.caching import explain_cache
 from workflows.blocks.registry import block_types
@@ -120,7 +121,9 @@ def _describe(values: Mapping[str, Value | None]) -> list[dict[str, Any]]:
     for name, given in values.items():
         value = given or NOTHING
         facts: dict[str, Any] = {"name": name, "hash": value.hash, "size": value.size, "row_count": value.row_count}
-        if value.is_table:
+        if value.hash == ERASED.hash:
+            facts["is_erased"] = True
+        elif value.is_table:
             facts["columns"] = value.columns
         elif value.size <= room:
             facts["value"] = value.data()

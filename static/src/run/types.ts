@@ -36,7 +36,7 @@ export type Graph = {
 };
 
 /** A table has `columns`; any other value has `value`, or `preview` where it is too large to send. */
-export type Data = { name: string; hash: string; size: number; row_count: number | null; columns?: string[]; value?: unknown; preview?: string };
+export type Data = { name: string; hash: string; size: number; row_count: number | null; columns?: string[]; value?: unknown; preview?: string; is_erased?: boolean };
 export type Attempt = { number: number; phase: string; result: string; started_at: number; ended_at: number; error: Failure | null; log: string };
 export type Details = {
   params: Record<string, unknown>;
