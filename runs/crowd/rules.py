@@ -51,7 +51,9 @@ class StudyRules(Parameters):
         json_schema_extra={"widget": "task"},
     )
     admit: list[Condition] = Field(default_factory=list, description="Only people whose answers meet all of these.")
-    quotas: list[Quota] = Field(default_factory=list)
+    quotas: list[Quota] = Field(
+        default_factory=list, description="The most people with an answer, in each condition. Empty: with each answer."
+    )
     windows: list[Window] = Field(default_factory=list, description="When pages are handed out; always, if empty.")
     time_zone: TimeZone = "UTC"
     design: Literal["between", "within"] = Field("between", description="In a group: one condition each, or all.")

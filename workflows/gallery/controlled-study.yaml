@@ -14,8 +14,9 @@ blocks:
         - {ask: choice, name: label, question: "Would they buy it again?", options: ["yes", "no"]}
       study:
         consent: |
-          You will read short product reviews for about five minutes. We keep your answers and your age group under a
-          pseudonym. You may stop at any time.
+          You will read short product reviews. We keep your answers and your age group under a pseudonym.
+
+          You may stop at any time.
 
           **Replace this with the text that your ethics board approved.**
         questions:

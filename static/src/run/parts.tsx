@@ -56,7 +56,7 @@ export function TaskLink({ path, label }: { path: string; label: string }) {
 
 export const StudyLink = ({ view, label }: { view: BlockView; label: string }) =>
   view.progress?.study && (
-    <a className="button" href={`/studies/${view.progress.study}/`} aria-label={`Monitor the study of ${label}`}>
+    <a className="button run-monitor" href={`/studies/${view.progress.study}/`} aria-label={`Monitor the study of ${label}`}>
       <Icon name="chart-column" />
       Monitor
     </a>

@@ -50,6 +50,7 @@ export function ScalarField({ schema, value, path, label, required, bare, onChan
         </select>
       );
     }
+    if (schema.format === "date" && /^(\d{4}-\d\d-\d\d)?$/.test(text)) return <input type="date" max="9999-12-31" {...typing} />;
     if (schema.widget === "code") {
       return (
         <Suspense fallback={<pre className="code">{text}</pre>}>

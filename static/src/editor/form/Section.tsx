@@ -1,14 +1,17 @@
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useContext, useEffect, useState } from "react";
 import { Icon } from "../../shared/Icon";
-import { type FieldProps, Message, useProblems } from "./context";
-import { isMapping } from "./schema";
+import { type FieldProps, FormContext, Message, useProblems } from "./context";
+import { asList, asText, isMapping } from "./schema";
 
 /** Many optional settings, folded away until they are wanted or wrong. */
 export function Section({ schema, value, path, label, children }: FieldProps & { children: ReactNode }) {
   const isWrong = useProblems(path).length > 0;
   const [isOpen, setOpen] = useState(isWrong);
   useEffect(() => void (isWrong && setOpen(true)), [isWrong]);
-  const count = isMapping(value) ? Object.keys(value).length : 0;
+  const [form, settings] = [useContext(FormContext), isMapping(value) ? value : {}];
+  const count = Object.keys(settings).length;
+  // Rules beside questions are about their answers, not about the items' columns.
+  const asked = schema.properties?.questions && asList(settings.questions).filter(isMapping).map(({ name }) => asText(name));
   return (
     <details className="form-section" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
@@ -19,7 +22,7 @@ export function Section({ schema, value, path, label, children }: FieldProps & {
         </span>
         {isWrong ? <span className="badge danger">Problem</span> : count > 0 && <span className="badge">{count} set</span>}
       </summary>
-      {children}
+      <FormContext value={asked ? { ...form, columns: asked } : form}>{children}</FormContext>
     </details>
   );
 }

@@ -10,6 +10,7 @@ export type Schema = {
   const?: unknown;
   enum?: unknown[];
   widget?: string;
+  format?: string;
   /** The task designer folds it away. */
   advanced?: boolean;
   /** What a new object holds here, though it is not required. */
