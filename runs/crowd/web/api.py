@@ -17,7 +17,7 @@ from runs.crowd import control, privacy
 from runs.crowd.models import Order, Participant, Study
 from runs.crowd.web import people
 from runs.crowd.web import serializers as s
-from runs.crowd.web.exports import answer_table
+from runs.crowd.web.exports import answer_table, participant_table
 from runs.crowd.web.figures import figures_of
 from runs.crowd.web.forecast import forecast
 from runs.models import Source
@@ -138,7 +138,7 @@ class Participants(StudyRoutes):
         study = self.get_object()
         found = people.participants(study, **checked(s.ParticipantsQuery, request.query_params))
         shown = s.ParticipantSerializer(context={"labels": people.condition_labels(study)})
-        return self.file(map(shown.to_representation, found), list(shown.fields), "participants")
+        return self.file(*participant_table(list(map(shown.to_representation, found)), shown.fields), "participants")
 
     @extend_schema(summary="Read a participant", operation_id="studies_participant", responses=s.ParticipantSerializer)
     @action(["get"], detail=True, url_path=PERSON)

@@ -1,6 +1,6 @@
-"""Every answer of a study as rows, whatever its status."""
+"""A study's participants, and its every answer whatever the status, as rows to download."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from runs.crowd.collecting import with_unit_ids
@@ -31,8 +31,26 @@ def answer_table(study: Study) -> tuple[Iterator[Row], list[str]]:
     jobs = list(study.jobs.order_by("pk"))
     designs = [DoParams.model_validate(job.params) for job in jobs]
     theirs = [name for each in designs for name in (*each.shown_columns, *(q.name for q in each.questions))]
-    names = {name: free_name(name, theirs) if name in OWN_COLUMNS else name for name in theirs}
+    names = _column_names(theirs, OWN_COLUMNS)
     return (row for job in jobs for row in _rows(job, names)), [*OWN_COLUMNS, *names.values()]
+
+
+def participant_table(listed: list[Row], fields: Iterable[str]) -> tuple[Iterator[Row], list[str]]:
+    """From the API's form, with a column for each of the study's questions."""
+    own = [name for name in fields if name != "attributes"]
+    names = _column_names(list(dict.fromkeys(name for row in listed for name in row["attributes"])), own)
+    rows = (
+        row
+        | {"conditions": " → ".join(row["conditions"])}
+        | {names[name]: response for name, response in row["attributes"].items()}
+        for row in listed
+    )
+    return rows, [*own, *names.values()]
+
+
+def _column_names(theirs: list[str], own: Sequence[str]) -> dict[str, str]:
+    """A researcher's column moves aside where it has the name of one of ours."""
+    return {name: free_name(name, theirs) if name in own else name for name in theirs}
 
 
 def _rows(job: Job, names: dict[str, str]) -> Iterator[Row]:

@@ -76,7 +76,8 @@ def _has_room(job_id: int) -> bool:
     return bool(
         query("SELECT 1 FROM crowd_unit WHERE job_id = %s AND taken < wanted LIMIT 1", job_id)
         or query(
-            "SELECT 1 FROM crowd_page WHERE job_id = %s AND state = 'open' AND expires_at < %s AND held <> '[]' LIMIT 1",
+            "SELECT 1 FROM crowd_page WHERE job_id = %s AND state = 'open' AND expires_at < %s AND held <> '[]'"
+            " LIMIT 1",
             *(job_id, time.time()),
         )
     )

@@ -17,7 +17,8 @@ _PULSE = f"""
 SELECT visits, revision,
   (SELECT COUNT(*) || ' ' || MAX(entry.id) || ' ' || SUM(LENGTH(status)) || ' ' || SUM(LENGTH(code)) || ' '
      || SUM(holds_until > %s) || ' ' || SUM(is_blocked)
-   FROM crowd_participation entry JOIN crowd_participant person ON person.id = participant_id WHERE study_id = study.id),
+   FROM crowd_participation entry JOIN crowd_participant person ON person.id = participant_id
+   WHERE study_id = study.id),
   (SELECT SUM(pages) || ' ' || SUM(LENGTH(stage)) || ' ' || SUM(LENGTH(excluded_for))
    FROM crowd_enrolment WHERE job_id IN ({_JOBS})),
   (SELECT COUNT(*) || ' ' || MAX(id) FROM crowd_page WHERE job_id IN ({_JOBS}) AND state = 'open' AND expires_at > %s),
