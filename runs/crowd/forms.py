@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString
 from runs.crowd.markdown import markdown_html
 from runs.crowd.media import Medium, locate, media_cells
 from runs.crowd.task import Element, Question
-from runs.crowd.task.base import Condition, Format, Offer, Shown
+from runs.crowd.task.base import Format, Offer, Shown, When
 from runs.crowd.task.choices import AskChoice, AskPairwise, AskRanking
 from runs.crowd.task.marks import Marking
 from runs.crowd.task.scales import AskLikert, Numeric
@@ -236,7 +236,7 @@ def _keys(labels: list[str]) -> list[str]:
     return [label if label in _DIGITS else "" for label in labels]
 
 
-def _for_script(when: Condition, source: Drawn) -> str:
+def _for_script(when: When, source: Drawn) -> str:
     condition: dict[str, Any] = {"field": source.name}
     if isinstance(source.element, AskChoice | AskLikert | AskPairwise):
         condition["among"] = [str(n) for n, offer in enumerate(source.offers) if when.is_met_by(offer.value)]

@@ -23,7 +23,7 @@ from runs.crowd.words import ENGLISH
 from workflows.items import ItemList
 from workflows.media import media_files
 from workflows.models import Project, Role, Workflow
-from workflows.values import as_text
+from workflows.values import Row, as_text
 from workflows.web.api import ProjectViewSet, checked
 
 
@@ -52,7 +52,7 @@ def draw_preview(
     """A part that is still half written is left out, so that the rest can be seen."""
     elements, problems = _usable(task)
     item = max(min(item, project.item_count), 1)
-    row = next((orjson.loads(found.data) for found in ItemList(project)[item - 1 : item]), {})
+    row: Row = next((orjson.loads(found.data) for found in ItemList(project)[item - 1 : item]), {})
     columns = dict.fromkeys(column for element in elements for column in element.columns())
     real = {column: as_text(row.get(column)) for column in columns if row and column in project.item_columns}
     made_up = {column: _stand_in(project, elements, column) for column in columns if column not in real}

@@ -99,7 +99,11 @@ def answer_by_hand(page, *, touch):
             drag(page, point(word(page, first)), point(word(page, last)))
     press(page.get_by_role("radio", name="dog"))
     picture = page.locator(".picture")
-    pull(page, point(picture, 0.75, 0.75), point(picture, 0.25, 0.5))
+    pull(page, point(picture, 0.5, 0.75), point(picture, 0.25, 0.25))
+    down = picture.bounding_box()["height"] / 4
+    x, y = point(page.locator(".box .tag"))
+    pull(page, (x, y), (x, y + down))
+    pull(page, point(page.locator(".box .corner")), point(picture, 0.75, 0.75))
     expect(page.locator(".box")).to_have_count(1)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Tag
 
-from runs.crowd.task.base import Condition, Part, Question
+from runs.crowd.task.base import Part, Question, When
 from runs.crowd.task.choices import AskChoice, AskPairwise, AskRanking
 from runs.crowd.task.marks import AskBoxes, AskHighlight
 from runs.crowd.task.scales import AskLikert, AskNumber, AskSlider, Numeric
@@ -62,7 +62,7 @@ def check_conditions(elements: Sequence[Part]) -> None:
             earlier[element.name] = element
 
 
-def _fault(when: Condition, earlier: dict[str, Question]) -> str:
+def _fault(when: When, earlier: dict[str, Question]) -> str:
     if (question := earlier.get(when.question)) is None:
         return f"which is not an earlier question's name. {suggest(when.question, earlier)}"
     if not isinstance(question, Numeric) and (when.at_least is not None or when.at_most is not None):

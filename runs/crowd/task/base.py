@@ -45,7 +45,7 @@ def loosely(text: str) -> str:
     return " ".join(text.split()).casefold().removesuffix(".0")
 
 
-class Condition(Parameters):
+class When(Parameters):
     question: str = Field(min_length=1, description="An earlier question's name.", json_schema_extra=COLUMN)
     answer: Annotated[list[Text], BeforeValidator(as_list)] = Field(
         [], max_length=1000, description="Any of these. Any answer at all, unless given."
@@ -67,7 +67,7 @@ class Condition(Parameters):
 class Part(Parameters):
     template: ClassVar[str]  # in templates/crowd/parts/
 
-    when: Condition | None = Field(None, title="Only when", json_schema_extra=ADVANCED)
+    when: When | None = Field(None, title="Only when", json_schema_extra=ADVANCED)
 
     def cells(self) -> list[tuple[str, Format]]:
         """The columns that this part displays, each with how."""
