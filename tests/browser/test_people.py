@@ -18,6 +18,8 @@ def test_inviting_a_newcomer_who_makes_a_token_and_tries_the_api(live_server, la
     owner.get_by_role("button", name="Create link").click()
     guest.goto(owner.get_by_label("Invitation link").input_value())
     assert_accessible(owner)
+    assert owner.reload().request.method == "GET"
+    assert lab.project.invitations.count() == 1
 
     guest.get_by_label("Username").fill("student")
     for label in ("Password", "Password confirmation"):
@@ -36,6 +38,8 @@ def test_inviting_a_newcomer_who_makes_a_token_and_tries_the_api(live_server, la
     guest.get_by_role("button", name="Create token").click()
     assert guest.get_by_label("New token", exact=True).input_value().startswith("crowdhub_")
     assert_accessible(guest)
+    assert guest.reload().request.method == "GET"
+    expect(guest.get_by_role("cell", name="Notebook")).to_have_count(1)
 
     requested = []
     guest.on("request", lambda request: requested.append(request.url))

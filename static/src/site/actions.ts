@@ -6,6 +6,10 @@ onClick("[data-copy]", (button) => copyText(button.dataset.copy!));
 onClick("[data-open]", (button) => (document.getElementById(button.dataset.open!) as HTMLDialogElement).showModal());
 onClick("[data-close]", (button) => button.closest("dialog")?.close());
 
+// Replacing the history entry drops its form, so a reload or the Back button does not send that again.
+const address = document.querySelector<HTMLElement>("[data-address]")?.dataset.address;
+if (address) history.replaceState(null, "", address);
+
 let confirmed: HTMLFormElement | null = null;
 
 document.addEventListener(
