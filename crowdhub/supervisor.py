@@ -18,7 +18,7 @@ from crowdhub.children import Child, run_workers, serve_pages
 from crowdhub.errands import Errand
 from runs.engine import sweeper
 from runs.engine.calls import post
-from runs.engine.clusters import is_alive, server_url
+from runs.engine.clusters import beat, is_alive, server_url
 from runs.engine.queues import next_turn
 from runs.models import Cluster
 from runs.notifications import courier, outbox
@@ -100,8 +100,7 @@ class Supervisor:
                 self._restart_workers("died")
             if time.monotonic() - self._swept_at >= SWEEP_SECONDS:
                 self._swept_at = time.monotonic()
-                with transaction.atomic():
-                    self._record.save()
+                beat(self._record)
                 sweeper.sweep()
                 if post.only_runs is None and self._swept_at > self._tidy_at:
                     self._tidy_at = self._swept_at + TIDY_SECONDS

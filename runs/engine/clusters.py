@@ -1,13 +1,16 @@
 """Which supervisors are alive."""
 
 import socket
+import time
 from datetime import timedelta
 
 import psutil
+from django.db import transaction
 from django.utils import timezone
 
 from runs.engine.machine import LEASE_SECONDS
-from runs.models import Cluster
+from runs.engine.states import State
+from runs.models import Cluster, Step
 
 
 def process_is_alive(pid: int) -> bool:
@@ -20,6 +23,15 @@ def process_is_alive(pid: int) -> bool:
 def is_alive(cluster: Cluster) -> bool:
     heard_lately = timezone.now() - cluster.seen_at < timedelta(seconds=LEASE_SECONDS)
     return heard_lately and (cluster.host != socket.gethostname() or process_is_alive(cluster.pid))
+
+
+@transaction.atomic
+def beat(cluster: Cluster) -> None:
+    """After a long gap, as when a laptop has slept, its workers get time to renew the leases that they could not."""
+    if timezone.now() - cluster.seen_at > timedelta(seconds=LEASE_SECONDS / 2):
+        own = Step.objects.filter(state=State.RUNNING, worker__startswith=f"{cluster.pk}:")
+        own.update(due_at=time.time() + LEASE_SECONDS)
+    cluster.save()
 
 
 def live_clusters() -> list[Cluster]:

@@ -78,10 +78,11 @@ class Executor:
             if outcome.claim.number not in accepted:
                 self._outputs.pop(outcome.claim.number, None)
         room = KEPT_BYTES
-        for count, number in enumerate(reversed(list(self._outputs))):
-            room -= sum(value.size for value in self._outputs[number].values() if value)
+        # A copy, because the watcher commits while the next step takes its inputs away.
+        for count, (number, outputs) in enumerate(reversed(self._outputs.copy().items())):
+            room -= sum(value.size for value in outputs.values() if value)
             if count and (room < 0 or count > 1000):
-                del self._outputs[number]
+                self._outputs.pop(number, None)
 
     def _produce(self, node: Node, outcome: Outcome, log: Log) -> None:
         inputs, products = self._inputs(node, outcome.claim.bound)

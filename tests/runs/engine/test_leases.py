@@ -1,11 +1,13 @@
+import os
 import time
+from datetime import timedelta
 
 import pytest
 
 from runs import services
-from runs.engine import store, sweeper
+from runs.engine import clusters, store, sweeper
 from runs.engine.states import Claim, Outcome
-from runs.models import Attempt
+from runs.models import Attempt, Cluster
 from tests.lab import code, states
 from workflows.blocks import registry
 from workflows.blocks.base import BlockType
@@ -31,6 +33,21 @@ def test_a_lost_attempt_is_tried_again_without_using_a_retry(lab):
 
     assert lab.finish(run)["outputs"] == {"a": 1}
     assert list(Attempt.objects.values_list("result", flat=True)) == ["lost", "finished"]
+
+
+@pytest.mark.parametrize(("slept", "state"), [(3600, "running"), (1, "ready")])
+def test_a_lease_that_ran_out_while_the_whole_machine_slept_is_not_lost(lab, slept, state):
+    run = lab.start({"a": code("return 1")})
+    cluster = Cluster.objects.create(host="laptop", pid=os.getpid(), workers=1)
+    with store.changing(run.pk) as (machine, _):
+        machine.claim(0, f"{cluster.pk}:{os.getpid()}")
+    run.steps.update(due_at=time.time() - 1)
+    cluster.seen_at -= timedelta(seconds=slept)
+
+    clusters.beat(cluster)
+    sweeper.requeue_lost_steps()
+
+    assert run.steps.get().state == state
 
 
 def test_a_step_that_takes_its_process_down_three_times_fails(lab):
