@@ -70,6 +70,7 @@ def make_up(
     person: Random,
     skill: float,
     gold: Mapping[str, list[Any]],
+    may_skip: bool = True,
 ) -> dict[str, Any]:
     """A simulated person's responses to one item, around its gold answers, or else a truth that `truth` seeds.
 
@@ -79,7 +80,7 @@ def make_up(
     for question in (element for element in elements if isinstance(element, Question)):
         response = None
         if question.applies(responses) and question.can_be_asked(shown):
-            skips = not question.required and person.random() < (1 - skill) ** 2 / 2
+            skips = may_skip and not question.required and person.random() < (1 - skill) ** 2 / 2
             right = gold[question.name][0] if gold.get(question.name) else None
             if not skips:
                 response = question.make_up(Random(f"{truth} {question.name}"), person, skill, shown, right)

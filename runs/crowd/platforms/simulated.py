@@ -89,7 +89,14 @@ class Person:
     def _reply(self, shown: dict[str, str], gold: dict[str, Any]) -> Reply:
         item = f"{self._seed} {to_json(shown)}"
         draws, accepted = Random(f"{self._name} {item}"), {name: each["accepted"] for name, each in gold.items()}
+        may_skip = self._number > 0  # so that even the smallest rehearsal answers every optional question
         responses = make_up(
-            self._condition.params.task, shown, truth=item, person=draws, skill=self._skill, gold=accepted
+            self._condition.params.task,
+            shown,
+            truth=item,
+            person=draws,
+            skill=self._skill,
+            gold=accepted,
+            may_skip=may_skip,
         )
         return Reply(responses, round(self._seconds * draws.lognormvariate(0, 0.4), 1))

@@ -226,4 +226,4 @@ def test_the_originals_own_example_finishes_with_answers(installation):
     report = installation.report("run", SHARED / "data/crowdhub-js/workflow-base.json", "--simulate")
     [answer] = report["outputs"]["do-F8"]
     assert answer["about_adults"] in ("yes", "no", "maybe")
-    assert "answer" in answer
+    assert answer["answer"].startswith("Simulated answer")
