@@ -5,15 +5,22 @@ import { clamp, isRightToLeft } from "./page";
 type Span = { start: number; end: number; label?: string };
 type Token = { start: number; end: number; node: HTMLElement };
 
+// Laying out one block of many spans takes far longer than the same spans in several.
+const LONGEST_LINE = 3000;
+
 /** Replaces the passage's content with its words or characters. Offsets count code points, as the server's do. */
 function tokenise(passage: HTMLElement, text: string) {
   const granularity = passage.dataset.snap === "word" ? "word" : "grapheme";
   const pieces: Token[] = [];
   const nodes = document.createDocumentFragment();
-  let end = 0;
+  let [end, line] = [0, nodes.appendChild(element("span", "line"))];
+  let lineStart = 0;
   for (const { segment } of new Intl.Segmenter(undefined, { granularity }).segment(text)) {
-    const node = nodes.appendChild(element("span", "", segment.replace(/\r\n?/g, "\n")));
+    const node = line.appendChild(element("span", "", segment.replace(/\r\n?/g, "\n")));
     pieces.push({ start: end, end: (end += [...segment].length), node });
+    if (/[\r\n]$/.test(segment) || (end - lineStart > LONGEST_LINE && /^[\s。]/.test(segment))) {
+      [lineStart, line] = [end, nodes.appendChild(element("span", "line"))];
+    }
   }
   passage.replaceChildren(nodes);
   return pieces;
@@ -62,7 +69,7 @@ export function highlight(question: HTMLElement) {
 
   function moveTo({ clientX, clientY }: MouseEvent) {
     const under = document.elementFromPoint(clientX, clientY);
-    const place = places.get(under) ?? (under?.parentElement === passage ? places.get(under.previousElementSibling) : undefined);
+    const place = places.get(under) ?? (under?.parentElement?.matches(".line") ? places.get(under.previousElementSibling) : undefined);
     cursor = place ?? cursor;
     return place !== undefined;
   }
