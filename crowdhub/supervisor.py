@@ -12,10 +12,10 @@ from typing import Self
 
 from django.db import DatabaseError, connection, transaction
 from django_q.brokers import get_broker
-from django_q.tasks import async_task
 
 from crowdhub.children import Child, run_workers, serve_pages
 from crowdhub.errands import Errand
+from runs import housekeeping
 from runs.engine import sweeper
 from runs.engine.calls import post
 from runs.engine.clusters import beat, is_alive, server_url
@@ -62,6 +62,8 @@ class Supervisor:
         self._longest_waiting: object = None
         self._courier = Errand(self._has_post, courier.work, listener)
         self._scheduler = Errand(lambda: bool(listener) and firing.has_work(), firing.work, listener)
+        # Not in a worker, which would look free all the while, and so make the cluster look stalled.
+        self._housekeeper = Errand(self._take_turn_to_tidy, housekeeping.tidy, listener)
 
     def __enter__(self) -> Self:
         with transaction.atomic():
@@ -79,6 +81,7 @@ class Supervisor:
 
     def __exit__(self, *_: object) -> None:
         self._scheduler.stop()
+        self._housekeeper.stop()
         if self._web:
             self._web.stop(grace=3)
         self._stop_workers()
@@ -102,9 +105,7 @@ class Supervisor:
                 self._swept_at = time.monotonic()
                 beat(self._record)
                 sweeper.sweep()
-                if post.only_runs is None and self._swept_at > self._tidy_at:
-                    self._tidy_at = self._swept_at + TIDY_SECONDS
-                    async_task("runs.housekeeping.tidy", broker=get_broker(post.channel(post.queues[0])))
+                self._housekeeper.tick()
                 self._scheduler.tick()
                 self._courier.tick()
                 if self._is_stalled():
@@ -112,6 +113,11 @@ class Supervisor:
         except DatabaseError:
             logger.exception("The sweep failed; trying again in a second.")
             connection.close()
+
+    def _take_turn_to_tidy(self) -> bool:
+        if is_due := post.only_runs is None and self._swept_at > self._tidy_at:
+            self._tidy_at = self._swept_at + TIDY_SECONDS
+        return is_due
 
     def _has_post(self) -> bool:
         """Others leave it to a server where one runs, since they may lack its mail settings."""

@@ -22,7 +22,7 @@ _IN_OUTPUTS = "SELECT part.value FROM runs_output output, json_each(output.chunk
 
 
 def tidy() -> None:
-    """A django-q task, which the supervisor calls for hourly."""
+    """The supervisor runs this hourly, in a process of its own."""
     projects.tidy()
     remove_unused_outputs()
 

@@ -29,3 +29,20 @@ def test_a_value_on_its_way_into_the_database_survives(lab):
         texts(1500),
         texts(1500)[::-1],
     ]
+
+
+def test_a_supervisor_tidies_by_itself(installation):
+    installation.sql("INSERT INTO runs_chunk (hash, data) VALUES ('unused', x'00')")
+
+    installation.python(
+        "import time\n"
+        "from crowdhub import supervisor\n"
+        "from runs.models import Chunk\n"
+        "supervisor.FIRST_TIDY_SECONDS, deadline = 0, time.time() + 60\n"
+        "with supervisor.Supervisor(workers=1) as running:\n"
+        "    while Chunk.objects.exists() and time.time() < deadline:\n"
+        "        running.tick()\n"
+        "        time.sleep(0.05)"
+    )
+
+    assert installation.sql("SELECT hash FROM runs_chunk") == []
