@@ -1,5 +1,6 @@
 """The `crowdhub` command. This file only declares options: Django loads once a command needs it, so help is quick."""
 
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -248,6 +249,8 @@ def _report(run: "Run", wait: bool, as_json: bool, also: Sequence["Run"] = ()) -
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack some of the data's letters
     try:
         app()
     except Refusal as refusal:

@@ -133,3 +133,12 @@ def test_the_demo_signs_in_once_and_opens_on_a_crowd_at_work(installation):
     assert installation.sql("SELECT ended_at FROM runs_run") == [(None,)]
     installation.sql("UPDATE runs_run SET pace = NULL")
     assert installation.report("status", 1, "--wait")["state"] == "finished"
+
+
+def test_a_terminal_that_lacks_a_letter_does_not_fail_a_finished_run(installation):
+    installation.env["PYTHONIOENCODING"] = "ascii"
+
+    done = installation.command("run", workflow(installation, {"a": code("return 'Zoë'")}))
+
+    assert (done.returncode, done.stderr) == (0, "")
+    assert r"Zo\xeb" in done.stdout
