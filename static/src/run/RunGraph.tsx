@@ -7,7 +7,6 @@ import { GroupFrames } from "../studies/GroupFrames";
 import { openBlock, useParam } from "./address";
 import { type Box, draw, partIn } from "./drawing";
 import { counted, routeOf, took } from "./format";
-import { openLink } from "./parts";
 import { useBlock, useStore, useSummary } from "./store";
 import type { Block, BlockView } from "./types";
 import { useFetched } from "./useFetched";
@@ -17,7 +16,8 @@ const TILE = 400; // how far the viewport moves before that part is chosen again
 const READABLE_ZOOM = 0.6;
 
 function detailOf(view: BlockView) {
-  if (view.reason && !openLink(view)) return view.reason.replaceAll("`", "");
+  const isCollecting = view.progress?.answers_collected !== undefined; // then the card counts the answers
+  if (view.reason && !isCollecting) return view.reason.replaceAll("`", "");
   if (view.state === "finished") return view.cached ? "cached" : view.rows === null ? took(view) : counted(view.rows, "row");
   if (view.error?.line) return `line ${view.error.line}`;
   return view.attempts > 1 && !view.progress ? `attempt ${view.attempts}` : undefined;
