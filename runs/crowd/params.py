@@ -2,13 +2,13 @@
 
 from collections import Counter
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import orjson
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from runs.crowd.rules import Markdown, QualityRules, Simulation, StudyRules
-from runs.crowd.task import Element, Question
+from runs.crowd.task import Element, Question, check_conditions
 from workflows.blocks.base import Parameters
 from workflows.values import digest
 
@@ -32,6 +32,12 @@ class DoParams(Parameters):
     study: StudyRules = Field(default_factory=StudyRules, description="Consent, screening, quotas and the last page.")
     quality: QualityRules = Field(default_factory=QualityRules, description="Gold, training, checks and exclusion.")
     simulation: Simulation = Field(default_factory=Simulation, description="The crowd of a simulated rehearsal.")
+
+    @field_validator("task")
+    @classmethod
+    def _conditions_can_hold(cls, task: list[Element]) -> list[Element]:
+        check_conditions(task)
+        return task
 
     @model_validator(mode="after")
     def _asks_distinct_questions(self) -> Self:
@@ -66,12 +72,13 @@ class DoParams(Parameters):
 
         Defaults are left out, so that a parameter added in a later release does not make stored answers look stale.
         """
-        parts = {
+        parts: Any = {
             "task": True,
             "instructions": True,
             "platform": True,
             "group": True,
             "study": {"questions", "admit", "design"},
         }
-        design = self.model_dump(mode="json", include=parts, exclude_defaults=True)  # type: ignore[arg-type]
+        marking = {"task": {"__all__": {"tolerance", "min_overlap"}}}  # of gold items, which participants never see
+        design = self.model_dump(mode="json", include=parts, exclude=marking, exclude_defaults=True)
         return digest(orjson.dumps({key: part for key, part in design.items() if part}, option=orjson.OPT_SORT_KEYS))

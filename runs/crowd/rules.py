@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
-from runs.crowd.task import AnyQuestion, AskChoice
+from runs.crowd.task import AnyQuestion, AskChoice, check_conditions
 from runs.crowd.words import ENGLISH
 from workflows.blocks.base import COLUMN, LONG_TEXT, Parameters
 from workflows.blocks.conditions import Condition
@@ -72,6 +72,7 @@ class StudyRules(Parameters):
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
+        check_conditions(self.questions)
         questions = {question.name: question for question in self.questions}
         for name in [*(condition.column for condition in self.admit), *(quota.question for quota in self.quotas)]:
             if name not in questions:

@@ -89,19 +89,22 @@ class Drawing:
         )
         answer = practice.select_related("unit").latest("pk")
         shown, gold, params = answer.unit.shown, answer.unit.gold or {}, screen.condition.params
+        words = self._journey.setup.words
         marks = [
             {
                 "question": question.question or question.name,
                 "is_right": is_right(question, answer.responses[question.name], gold[question.name]["accepted"]),
-                "given": describe(question, answer.responses[question.name], shown),
-                "expected": " / ".join(describe(question, each, shown) for each in gold[question.name]["accepted"]),
+                "given": describe(question, answer.responses[question.name], shown, words),
+                "expected": " / ".join(
+                    describe(question, each, shown, words) for each in gold[question.name]["accepted"]
+                ),
                 "reason": gold[question.name]["reason"],
             }
             for question in params.questions
             if question.name in gold
         ]
-        item = [element for element in params.task if element not in params.questions]
-        return {"marks": marks, "form": self._form(item, {answer.unit_id: shown}, None) if item else None}
+        expected = {answer.unit_id: {name: each["accepted"][0] for name, each in gold.items()}}
+        return {"marks": marks, "form": self._form(params.task, {answer.unit_id: shown}, None).displaying(expected)}
 
     def _form(self, elements: Any, shown: dict[int, dict[str, str]], posted: QueryDict | None) -> PageForm:
         setup = self._journey.setup

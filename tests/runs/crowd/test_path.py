@@ -188,3 +188,20 @@ def test_a_simulation_whose_rules_admit_nobody_ends_and_counts_what_is_missing(l
     report = lab.run({"ask": crowd_task(study=study)}, items=with_gold(1, 0), simulate=True)
 
     assert (report["state"], report["blocks"]["ask"]["answers_missing"]) == ("finished", 3)
+
+
+def test_a_condition_that_can_never_hold_is_refused(lab):
+    task = crowd_task()
+    task["params"]["task"].append({"ask": "text", "name": "why", "when": {"question": "label", "answer": "noo"}})
+
+    with pytest.raises(Refusal, match="has no answer “noo”"):
+        lab.save({"ask": task})
+
+
+def test_marking_gold_more_kindly_buys_nothing_afresh(lab):
+    def run(tolerance):
+        task = crowd_task()
+        task["params"]["task"].append({"ask": "number", "name": "legs", "tolerance": tolerance})
+        return lab.run({"ask": task}, items=with_gold(2, 0), simulate=True)["blocks"]["ask"]["answers_collected"]
+
+    assert [run(1), run(2)] == [6, 0]
