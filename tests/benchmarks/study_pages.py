@@ -63,7 +63,7 @@ def main(answers=1_000_000, people=20_000):
         assert response.status_code == 200, path
         return sum(map(len, response))
 
-    pages = ["", "participants/", "participants/?search=c77", "participants/?page=300", "participants/7/"]
+    pages = ["", "participants/", "participants/?search=c77", "participants/?page=300", "participants/1/"]
     routes = ["answers/", "answers/?status=excluded", "participants/download/", "answers/download/"]
     read("/studies/1/")
     for path in [*(f"/studies/1/{page}" for page in pages), *(f"/api/studies/1/{route}" for route in routes)]:
