@@ -47,13 +47,12 @@ def describe_batch(batch: Run) -> dict[str, Any]:
 def products_of(batch: Run, *, search: str, available: bool | None, offset: int, limit: int) -> dict[str, Any]:
     """A page of the products by name, and how many match."""
     supply = Supply(batch)
-    declared = Declaration.objects.filter(workflow__project=batch.project).values_list("product", flat=True)
-    names = sorted(name for name in declared.distinct() if search.casefold() in name.casefold())
+    names = sorted(name for name in supply.names() if search.casefold() in name.casefold())
     if available is not None:
         producers = supply.parties(produces=True)
         names = [name for name in names if available != bool(supply.hold(producers[name]))]
     page = names[offset : offset + limit]
-    producers, consumers = (supply.parties(produces=produces, product__in=page) for produces in (True, False))
+    producers, consumers = (supply.parties(produces=produces, products=set(page)) for produces in (True, False))
     results = [
         {
             "name": name,

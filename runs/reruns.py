@@ -84,3 +84,5 @@ def _keep_what_stands(rerun: Run, machine: Machine) -> None:
             machine.finish(outcome)
         elif last.state == State.SKIPPED:
             machine.skip(node.label)  # a person's decision stands, and any other skip has happened again already
+        elif step.state == State.SUSPENDED or step.held:
+            machine.suspend(node.label)

@@ -43,6 +43,8 @@ def parameter_values(spec: WorkflowSpec, given: Mapping[str, Any]) -> dict[str, 
 
 
 def _like(default: Any, value: Any, name: str) -> Any:
+    if default is None:  # the first of a list, which tells nothing of the others
+        return value
     if isinstance(default, str):
         return as_text(value)
     if isinstance(default, list):
@@ -196,6 +198,11 @@ class Expansion:
         if part and not (isinstance(each, dict) and part in each):
             raise Refusal(f"A value in `for_each` has no “{part}”. Make each one a mapping that has it.")
         return each[part] if part else each
+
+
+def family_of(copy_id: str) -> str:
+    """What the ids of a repeated block's copies have in common."""
+    return copy_id.rpartition("-")[0]
 
 
 def _replace(value: Any, look_up: Callable[[re.Match[str]], Any]) -> Any:

@@ -1,13 +1,13 @@
 """Products across a project's workflows: who declares them, and that they make no cycle."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError
 
 from django.db import transaction
 from django.dispatch import Signal
 
-from workflows.expansion import Batch, Expansion
+from workflows.expansion import REFERENCE, Batch, Expansion
 from workflows.graph import parents_first, parents_of
 from workflows.models import Declaration, Workflow
 from workflows.problems import InvalidWorkflow, Problem
@@ -19,15 +19,29 @@ producers_changed = Signal()
 
 def declare_products(workflow: Workflow, spec: WorkflowSpec) -> None:
     removed, _ = workflow.declarations.all().delete()
-    declared = Declaration.objects.bulk_create(
-        Declaration(workflow=workflow, label=label, block_uid=block.id or "", product=product, produces=produces)
-        for label, block in (Expansion(spec, Batch()).spec.blocks.items() if uses_products(spec) else ())
-        for produces, products in ((True, block.produces), (False, block.requires))
-        for product in dict.fromkeys(products)
-    )
+    declared = Declaration.objects.bulk_create(_declarations(workflow, spec) if uses_products(spec) else ())
     if removed or declared:
         # Not before the commit: other workflows may be saved in this transaction, and add producers.
         transaction.on_commit(lambda: producers_changed.send(None, project_id=workflow.project_id))
+
+
+def _declarations(workflow: Workflow, spec: WorkflowSpec) -> Iterator[Declaration]:
+    expansion = Expansion(spec, Batch())
+    varying = {label for label, block in spec.blocks.items() if REFERENCE.search(repr(block.for_each))}
+    for label, block in expansion.spec.blocks.items():
+        origin = expansion.origins[label]
+        for key in ("produces", "requires"):
+            for product, written in dict(
+                zip(getattr(block, key), getattr(spec.blocks[origin], key), strict=True)
+            ).items():
+                yield Declaration(
+                    workflow=workflow,
+                    label=label,
+                    block_uid=block.id or "",
+                    product=product,
+                    produces=key == "produces",
+                    template=written if origin in varying else "",
+                )
 
 
 def uses_products(spec: WorkflowSpec) -> bool:

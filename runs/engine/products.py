@@ -1,18 +1,19 @@
 """Whether a product's producers in other workflows have finished. Those in the consumer's own run are its parents."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from runs.engine.frozen import load_plan
 from runs.engine.plan import Node
 from runs.engine.states import Bound, State
 from runs.models import Run, Step
 from runs.sql import MAX_PARAMETERS
+from workflows.expansion import REFERENCE, family_of
 from workflows.models import Declaration
 
 REASONS_GIVEN = 3
@@ -38,6 +39,8 @@ class Party:
     def delay(self, date: object) -> str:
         if self.run_id is None:
             return f"{self.name} has not run for {date}"
+        if self.state == State.NOT_STARTED and self.run_state == State.FAILED:
+            return f"run {self.run_id} failed before {self.name}"
         words = {State.NOT_STARTED: "has not started", State.READY: "has not started", State.FAILED: "has failed"}
         return f"{self.name} {words.get(State(self.state), f'is {self.state}')} in run {self.run_id}"
 
@@ -67,16 +70,16 @@ class Supply:
 
     def producers(self, product: str) -> list[Party]:
         if product not in self._producers:
-            self._producers[product] = self.parties(produces=True, product=product)[product]
+            self._producers[product] = self.parties(produces=True, products={product})[product]
         return self._producers[product]
 
-    def parties(self, *, produces: bool, **narrowed: Any) -> defaultdict[str, list[Party]]:
+    def parties(self, *, produces: bool, products: Collection[str] | None = None) -> defaultdict[str, list[Party]]:
         """Each product's producers or consumers, in three queries however many there are."""
-        declared = Declaration.objects.filter(workflow__project_id=self._run.project_id, produces=produces, **narrowed)
-        rows = declared.order_by("workflow__name", "pk").values_list(
-            "product", "workflow_id", "workflow__name", "label", "block_uid"
-        )
+        declared = Declaration.objects.filter(workflow__project_id=self._run.project_id, produces=produces)
+        if products is not None:
+            declared = declared.filter(Q(product__in=products) | ~Q(template=""))
         runs = self._latest_runs(declared)
+        rows = dict.fromkeys(row for row in _as_run(declared, runs, produces) if products is None or row[0] in products)
         uids = defaultdict(set)
         for _, workflow_id, _, _, uid in rows:
             uids[workflow_id].add(uid)
@@ -95,10 +98,46 @@ class Supply:
             found[product].append(party)
         return found
 
+    def names(self) -> set[str]:
+        declared = Declaration.objects.filter(workflow__project_id=self._run.project_id)
+        names = set(declared.filter(template="").values_list("product", flat=True).distinct())
+        for produces in (True, False):
+            varying = declared.filter(produces=produces).exclude(template="")
+            names.update(row[0] for row in _as_run(varying, self._latest_runs(varying), produces))
+        return names
+
     def _latest_runs(self, declared: QuerySet[Declaration]) -> dict[int, Run]:
         runs = self._run.same_batch().filter(workflow_id__in=declared.values("workflow_id"))
         latest = runs.values("workflow_id").annotate(last=Max("pk")).values("last")
         return {run.workflow_id: run for run in Run.objects.filter(pk__in=latest).only("workflow", "graph", "state")}
+
+
+def _as_run(
+    declared: QuerySet[Declaration], runs: dict[int, Run], produces: bool
+) -> Iterator[tuple[str, int, str, str, str]]:
+    """A saved block repeats over its list's default. Where a run has copies of it, those stand in their place."""
+    rows = declared.order_by("workflow__name", "pk").values_list(
+        "product", "workflow_id", "workflow__name", "label", "block_uid", "template"
+    )
+    replaced = set()
+    for product, workflow_id, name, label, uid, template in rows:
+        run = runs.get(workflow_id) if template else None
+        if not (copies := run and _copies(run.graph_id, family_of(uid), produces)):
+            yield product, workflow_id, name, label, uid
+        elif (key := (workflow_id, family_of(uid), template)) not in replaced:
+            replaced.add(key)
+            for copy_label, copy_uid, own_products in copies:
+                for each in own_products if REFERENCE.search(template) else [template]:
+                    yield each, workflow_id, name, copy_label, copy_uid
+
+
+@lru_cache(maxsize=1024)
+def _copies(graph_hash: str, family: str, produces: bool) -> list[tuple[str, str, list[str]]]:
+    return [
+        (label, block.id, block.produces if produces else block.requires)
+        for label, block in load_plan(graph_hash).spec.blocks.items()
+        if block.id and family_of(block.id) == family
+    ]
 
 
 @lru_cache(maxsize=1024)  # whole plans are large, so fewer are kept than a project may have workflows

@@ -100,7 +100,7 @@ def changing(run_id: int, *, serving: str | None = None) -> Iterator[tuple[Machi
             _save_entries(machine, run_id, workflow_id)
             _save_steps(machine)
             _save_run(machine, run_id, last_event)
-            _tell_others(machine, run_id, serving)
+            _tell_others(machine, run_id, serving, had_failed=state == State.FAILED)
 
 
 def look_at_gates(runs: QuerySet[Run]) -> None:
@@ -158,7 +158,7 @@ def view_of(plan: Plan, steps: Mapping[int, StepState], label: str) -> dict:
     return block_view(plan.nodes[numbers.start : numbers.stop], [steps[number] for number in numbers])
 
 
-def _tell_others(machine: Machine, run_id: int, serving: str | None) -> None:
+def _tell_others(machine: Machine, run_id: int, serving: str | None, *, had_failed: bool) -> None:
     nodes = machine.plan.nodes
     if labels := {nodes[number].label for number in machine.stopped if not nodes[number].pure}:
         blocks_stopped.send(None, run_id=run_id, labels=labels)
@@ -167,8 +167,8 @@ def _tell_others(machine: Machine, run_id: int, serving: str | None) -> None:
     ready = {nodes[number].block.queue for number in machine.readied if machine.steps[number].state == State.READY}
     for queue in ready - {serving}:
         call_workers(queue)
-    has_begun = any(news.kind == "started" for news in machine.news)
-    if machine.plan.has_producers and (has_begun or any(nodes[n].block.produces for n in machine.visibly_changed)):
+    concerns_all = had_failed or any(news.kind in ("started", State.FAILED) for news in machine.news)
+    if machine.plan.has_producers and (concerns_all or any(nodes[n].block.produces for n in machine.visibly_changed)):
         run = Run.objects.get(pk=run_id)
         # Not `same_batch`, since trials and sub-workflows wait for products too.
         others = Run.objects.filter(project_id=run.project_id, date=run.date, source=run.source).exclude(pk=run_id)

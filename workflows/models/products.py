@@ -11,6 +11,9 @@ class Declaration(models.Model):
     block_uid = models.CharField(max_length=36)
     product = models.CharField(max_length=200, db_index=True)
     produces = models.BooleanField(help_text="Or else it requires the product.")
+    template = models.TextField(
+        blank=True, help_text="The product as written, where the block repeats over a list that a run can change."
+    )
 
     def __str__(self) -> str:
         return f"“{self.label}” {'produces' if self.produces else 'requires'} “{self.product}”"

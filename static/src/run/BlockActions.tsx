@@ -11,6 +11,7 @@ import type { BlockView } from "./types";
 type Dependants = { count: number; results: { run: number; workflow_name: string; labels: string[] }[] };
 
 const NEW_ANSWERS = "Crowd tasks may ask for new answers.";
+const STILL_ACTIVE = "This run goes on too, so its unfinished blocks would run twice. Cancel it first to avoid that.";
 
 /** Where other workflows may have used what this one produces, the person chooses whether they run again too. */
 function RerunWithChoice({ label }: { label: string }) {
@@ -35,7 +36,7 @@ function RerunWithChoice({ label }: { label: string }) {
           footer={dependants.count ? <>{rerun("Only this workflow", false, "")}{rerun(`With dependants: ${dependants.count + 1} runs`, true, "primary")}</> : rerun("Rerun", false, "primary")}
         >
           <p>
-            This starts a new {store.isLive ? "live run" : "rehearsal"}, in which the block and what follows it run again. {store.isLive && NEW_ANSWERS}
+            This starts a new {store.isLive ? "live run" : "rehearsal"}, in which the block and what follows it run again. {store.isLive && NEW_ANSWERS} {!store.run.ended_at && STILL_ACTIVE}
           </p>
           <p>{dependants.count ? `Its products were used by ${counted(dependants.count, "other run")} for this date. With dependants, each gets a new run too:` : "No other workflow has used its products for this date."}</p>
           {dependants.count > 0 && (
@@ -73,7 +74,7 @@ export function BlockActions({ label, view }: { label: string; view: BlockView }
       {store.isChild ? null : store.graph.blocks.some((block) => block.produces.length) ? (
         <RerunWithChoice label={label} />
       ) : (
-        action("rerun", "rotate-ccw", "Rerun from here", "", store.isLive ? `This starts a new live run, in which “${label}” and what follows it run again. ${NEW_ANSWERS}` : undefined)
+        action("rerun", "rotate-ccw", "Rerun from here", "", store.isLive ? `This starts a new live run, in which “${label}” and what follows it run again. ${NEW_ANSWERS} ${store.run.ended_at ? "" : STILL_ACTIVE}` : undefined)
       )}
     </div>
   );

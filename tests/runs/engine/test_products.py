@@ -3,10 +3,13 @@ import datetime as dt
 import pytest
 
 from runs import services
+from runs.engine.products import Supply
 from runs.reruns import rerun_from
 from tests.lab import code, states, texts
 from workflows.errors import Refusal
+from workflows.expansion import parameter_values
 from workflows.models import Workflow
+from workflows.validation import parse_spec
 
 MONDAY, TUESDAY = dt.date(2027, 3, 1), dt.date(2027, 3, 2)
 READ_ALL = {"process": code('return input["all"]', requires=["all"])}
@@ -128,3 +131,56 @@ def test_registering_twice_queues_nothing_twice(lab):
 
     assert register(importer()) == (first, False)
     assert register(importer("return 2"))[1]
+
+
+def shops(*products):
+    load = code('return input["shop"]', produces=list(products), for_each="{{ params.shops }}")
+    load["params"]["values"] = {"shop": "{{ each }}"}
+    return {"load": load}
+
+
+@pytest.mark.parametrize("given", [["north", "south", "east"], ["north"], ["east"]])
+def test_a_product_has_every_copy_that_its_producers_run_was_given(lab, given):
+    workflow = lab.save(shops("all"), "Shops", parameters={"shops": ["north", "south"]})
+    consumer = lab.start(READ_ALL, date=MONDAY)
+    assert "Shops.load[south] has not run" in reason(lab.finish(consumer))
+
+    services.start_run(workflow=workflow, options=services.RunOptions(date=MONDAY, parameters={"shops": given}))
+
+    assert lab.finish(consumer)["outputs"] == {"process": {f"Shops.load[{shop}]": shop for shop in given}}
+
+
+def test_a_product_named_after_a_copy_comes_from_that_copy_alone(lab):
+    workflow = lab.save(shops("{{ each }}"), "Shops", parameters={"shops": ["north"]})
+    options = services.RunOptions(date=MONDAY, parameters={"shops": ["east", "west"]})
+    run = services.start_run(workflow=workflow, options=options)
+
+    report = lab.run({name: code(f'return input["{name}"]', requires=name) for name in ("east", "north")}, date=MONDAY)
+
+    assert report["outputs"] == {"east": {"Shops.load[east]": "east"}}
+    assert Supply(run).names() == {"east", "west", "north"}
+
+
+def test_a_consumer_is_told_while_its_producers_run_has_failed_before_it(lab):
+    consumer = lab.start(READ_ALL)
+    producer = lab.start({"fetch": code("return 1 / 0"), "load": code("return 1", "fetch", produces="all")}, name="One")
+    assert reason(lab.finish(consumer)) == f"Waits for “all”: run {producer.pk} failed before One.load."
+
+    services.retry_run(producer)
+    assert consumer.steps.get().reason == f"Waits for “all”: One.load has not started in run {producer.pk}."
+
+
+def test_a_rerun_starts_no_other_block_that_a_person_has_suspended(lab):
+    run = lab.start({"a": code("return 1"), "held": code("return 2")})
+    services.suspend_run(run, "held")
+    lab.work()
+
+    [rerun] = rerun_from(run=run, label="a")
+
+    assert states(lab.finish(rerun)) == {"a": "finished", "held": "suspended"}
+
+
+def test_a_list_whose_default_begins_with_null_takes_any_values():
+    spec = parse_spec({"name": "Study", "parameters": {"shops": [None]}, "blocks": importer()})
+
+    assert parameter_values(spec, {"shops": "a,b"}) == {"shops": ["a", "b"]}
