@@ -5,7 +5,7 @@ import logging
 import os
 import socket
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 from importlib import import_module
 from typing import Self
@@ -47,7 +47,9 @@ class Supervisor:
         url: str = "",
         queues: Iterable[str] = (DEFAULT_QUEUE,),
         only_runs: Iterable[int] | None = None,
+        fires: Collection[str] = (),
     ) -> None:
+        """`fires` holds the sources whose schedules it starts."""
         self._listener = listener
         self._record = Cluster(
             host=socket.gethostname(),
@@ -61,7 +63,7 @@ class Supervisor:
         self._tidy_at = self._swept_at + FIRST_TIDY_SECONDS
         self._longest_waiting: object = None
         self._courier = Errand(self._has_post, courier.work, listener)
-        self._scheduler = Errand(lambda: bool(listener) and firing.has_work(), firing.work, listener)
+        self._scheduler = Errand(partial(firing.has_work, fires), partial(firing.work, sources=fires), listener)
         # Not in a worker, which would look free all the while, and so make the cluster look stalled.
         self._housekeeper = Errand(self._take_turn_to_tidy, housekeeping.tidy, listener)
 

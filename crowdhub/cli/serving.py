@@ -17,6 +17,7 @@ from django.conf import settings
 from crowdhub.accounts.links import setup_path, sign_in_path
 from crowdhub.demo import start_demo
 from crowdhub.supervisor import Supervisor, default_workers
+from runs.models import Source
 from workflows.errors import Refusal
 from workflows.spec import DEFAULT_QUEUE
 
@@ -28,7 +29,7 @@ def serve(*, host: str, port: int, workers: int | None) -> None:
         if path := setup_path():
             typer.echo(f"Create the administrator with this one-time link:\n  {url}{path}")
 
-    _supervise(_listen(host, port), host, workers or default_workers(), greet)
+    _supervise(_listen(host, port), host, workers or default_workers(), greet, fires=Source.values)
 
 
 def work(*, queues: list[str] | None, workers: int | None) -> None:
@@ -46,7 +47,7 @@ def demo(*, port: int) -> None:
         if sys.stdout.isatty() and has_screen:
             webbrowser.open(link)
 
-    _supervise(_listen("127.0.0.1", port), "127.0.0.1", default_workers(), greet)
+    _supervise(_listen("127.0.0.1", port), "127.0.0.1", default_workers(), greet, fires=[Source.SIMULATED])
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -59,7 +60,9 @@ def _listen(host: str, port: int) -> socket.socket:
         raise Refusal(f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host.") from None
 
 
-def _supervise(listener: socket.socket, host: str, workers: int, greet: Callable[[str], None]) -> None:
+def _supervise(
+    listener: socket.socket, host: str, workers: int, greet: Callable[[str], None], *, fires: list[str]
+) -> None:
     address, port = listener.getsockname()[:2]
     names = _own_names() if ipaddress.ip_address(address).is_unspecified else [host]
     names = [f"[{name}]" if ":" in name else name for name in names]
@@ -70,7 +73,7 @@ def _supervise(listener: socket.socket, host: str, workers: int, greet: Callable
         typer.echo(f"CrowdHub is at {url}, with {workers} workers and its data in {settings.HOME}. Ctrl-C stops it.")
         greet(url)
 
-    _until_stopped(Supervisor(workers=workers, listener=listener, url=url), announce)
+    _until_stopped(Supervisor(workers=workers, listener=listener, url=url, fires=fires), announce)
 
 
 def _until_stopped(supervisor: Supervisor, announce: Callable[[], None]) -> None:

@@ -1,6 +1,7 @@
 """Starting the runs that are due."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -37,17 +38,17 @@ class Prepared:
     refusal: str = ""
 
 
-def due_schedules(now: datetime) -> QuerySet[Schedule]:
-    return Schedule.objects.filter(next_at__lte=now, workflow__project__is_deleted=False)
+def due_schedules(now: datetime, sources: Collection[str]) -> QuerySet[Schedule]:
+    return Schedule.objects.filter(next_at__lte=now, source__in=sources, workflow__project__is_deleted=False)
 
 
-def has_work() -> bool:
-    return due_schedules(timezone.now()).exists()
+def has_work(sources: Collection[str] = Source.values) -> bool:
+    return due_schedules(timezone.now(), sources).exists()
 
 
-def work(now: datetime | None = None) -> None:
+def work(now: datetime | None = None, sources: Collection[str] = Source.values) -> None:
     now = now or timezone.now()
-    due = due_schedules(now).select_related("workflow__project", "author")
+    due = due_schedules(now, sources).select_related("workflow__project", "author")
     for project_id in set(due.values_list("workflow__project_id", flat=True)):
         fire([prepare(schedule, now) for schedule in due.filter(workflow__project=project_id)])
 

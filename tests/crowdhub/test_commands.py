@@ -142,3 +142,17 @@ def test_a_terminal_that_lacks_a_letter_does_not_fail_a_finished_run(installatio
 
     assert (done.returncode, done.stderr) == (0, "")
     assert r"Zo\xeb" in done.stdout
+
+
+def test_the_demo_fires_no_live_schedule(installation):
+    installation.python(
+        "from django.utils import timezone\nfrom runs.schedules.models import Schedule\n"
+        "from tests.lab import Lab, code\n"
+        "workflow = Lab().save({'one': code('return 1')})\n"
+        "for source in ('live', 'simulated'):\n"
+        "    Schedule.objects.create(workflow=workflow, cron='* * * * *', source=source, next_at=timezone.now())"
+    )
+    installation.serve(command="demo")
+
+    fired = "SELECT DISTINCT source FROM schedules_firing JOIN schedules_schedule s ON s.id = schedule_id"
+    assert wait_until(lambda: installation.sql(fired)) == [("simulated",)]
