@@ -102,16 +102,20 @@ def launch(runs: Sequence[Run], *, before_beginning: Callable[[Run, Machine], No
     return runs
 
 
-def register_runs(prepared: Iterable[Run]) -> list[tuple[Run, bool]]:
+def register_runs(
+    prepared: Iterable[Run], changed_at: Mapping[int, dt.datetime] | None = None
+) -> list[tuple[Run, bool]]:
     """Launches each unless its workflow's latest run for the date is the same and was not cancelled.
 
-    Gives each run, and whether it is new.
+    `changed_at` tells, by workflow, when its sub-workflows last changed. Gives each run, and whether it is new.
     """
     with transaction.atomic():
         registered = []
         for run in prepared:
             latest = run.same_batch().filter(workflow_id=run.workflow_id).first()
             is_same = latest and (latest.graph_id, latest.items_id) == (run.graph_id, run.items_id)
+            if latest and changed_at and run.workflow_id in changed_at:
+                is_same = is_same and changed_at[run.workflow_id] <= latest.started_at
             registered.append(
                 (latest, False) if latest and is_same and latest.state != State.CANCELLED else (run, True)
             )

@@ -200,11 +200,13 @@ def rerun(
 ) -> None:
     """Run again from a block, as a new run that keeps the other outputs."""
     found = _find(run)
+    from crowdhub.cli.running import name_replaced
     from runs.reruns import rerun_from
 
     first, *others = rerun_from(run=found, label=block, with_dependants=dependants)
     for other in others:
         typer.echo(f"Run {other.pk} reruns “{other.workflow.name}” too.", err=True)
+    name_replaced([first, *others])
     _report(first, wait, as_json, also=others)
 
 

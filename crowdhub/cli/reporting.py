@@ -11,7 +11,7 @@ from rich.text import Text
 
 from crowdhub.cli.terminal import plain
 from runs import reports
-from runs.engine.clusters import server_url
+from runs.engine.clusters import live_clusters, server_url
 from runs.engine.states import State
 from runs.models import Run
 from workflows.values import Value, as_text
@@ -29,6 +29,7 @@ def show_run(run: Run, *, as_json: bool) -> int:
         _print_json(report)
     else:
         _print(report)
+        _warn_if_unattended([report])
     return _exit_code([report])
 
 
@@ -48,7 +49,17 @@ def show_registered(registered: Sequence[tuple[Run, bool]], *, as_json: bool) ->
         remark = " ".join([*([] if row["new"] else ["Already registered."]), *remarks[:1]])
         table.add_row(str(row["run"]), str(row["date"]), plain(row["workflow"]), _state(row["state"]), plain(remark))
     Console().print(table)
+    _warn_if_unattended(rows)
     return _exit_code(rows)
+
+
+def _warn_if_unattended(run_reports: Sequence[dict[str, Any]]) -> None:
+    active = {report["run"] for report in run_reports if report["state"] in (State.RUNNING, State.WAITING)}
+    if active and not any(each.only_runs is None or active & set(each.only_runs) for each in live_clusters()):
+        print(
+            "No workers are running for this. To go on: `crowdhub serve`, or `crowdhub status RUN --wait`.",
+            file=sys.stderr,
+        )
 
 
 def _exit_code(run_reports: Sequence[dict[str, Any]]) -> int:

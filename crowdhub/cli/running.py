@@ -12,15 +12,18 @@ from django.db import transaction
 
 from runs.crowd.block import Do
 from runs.engine.clusters import has_workers, server_url
+from runs.flow.subworkflow import SubWorkflow
 from runs.models import Run, Source
 from runs.services import RunOptions, check_run, prepare_run, project_items, register_runs, start_run
 from workflows.errors import Refusal, suggest
+from workflows.expansion import Batch, Expansion
 from workflows.files import WorkflowFile, read_workflow
+from workflows.graph import producers_of, reachable
 from workflows.models import Declaration, Project
 from workflows.spec import WorkflowSpec
 from workflows.tables import read_table
-from workflows.validation import InvalidWorkflow, validate
-from workflows.values import Value
+from workflows.validation import InvalidWorkflow, validate, validate_in
+from workflows.values import Value, as_text
 from workflows.versions import check_workflows, save_workflow
 
 MAX_NAME = 200
@@ -93,29 +96,47 @@ def register_files(paths: Sequence[Path], request: Request, *, dates: str) -> li
     declared = {parameter for file in files for parameter in file.spec.parameters}
     for unknown in shared.parameters.keys() - declared:
         raise Refusal(f"None of the workflows has a parameter “{unknown}”. {suggest(unknown, declared)}")
-    checked = []
+    uses = _sub_workflows(files)
+    inner = {name for names in uses.values() for name in names}
+    # A sub-workflow's run produces nothing for others, so one that has products needs a run of its own too.
+    queued = [file for file in files if file.spec.name not in inner or producers_of(file.spec.blocks)] or files
+    checked = {}
     for file in files:
         own = {key: value for key, value in shared.parameters.items() if key in file.spec.parameters}
         with _naming(file.name):
-            checked.append(_check(file, existing, replace(shared, date=days[0], parameters=own), request))
+            if file in queued:
+                checked[file.spec.name] = _check(file, existing, replace(shared, date=days[0], parameters=own), request)
+            else:
+                with file.naming_lines():
+                    _require_server(validate(file.spec).spec, shared)
     check_workflows(existing, [file.spec for file in files])
-    for label, product, remedy in _unproduced([graph for _, graph in checked], existing):
+    for label, product, remedy in _unproduced([graph for _, graph in checked.values()], existing):
         typer.echo(f"“{label}” will wait for “{product}”, which no block produces yet. {remedy}", err=True)
     with transaction.atomic():
         project = Project.objects.get_or_create(name=name)[0]
         # So that no old version makes a cycle with a new one in between.
         Declaration.objects.filter(workflow__project=project, workflow__name__in=[f.spec.name for f in files]).delete()
-        versions = [save_workflow(project=project, spec=file.spec) for file in files]
-    return [
-        registered
-        for day in days
-        for registered in register_runs(
-            [
-                prepare_run(workflow=version.workflow, version=version, options=replace(options, date=day))
-                for version, (options, _) in zip(versions, checked, strict=True)
-            ]
-        )
-    ]
+        versions = {file.spec.name: save_workflow(project=project, spec=file.spec) for file in files}
+        for file in files:
+            with _naming(file.name), file.naming_lines():
+                validate_in(project, Expansion(file.spec, Batch()))
+    for name in sorted(versions.keys() - checked.keys()):
+        typer.echo(f"“{name}” is saved, and runs only as a sub-workflow.", err=True)
+    changed_at = {
+        versions[name].workflow_id: max(versions[each].saved_at for each in reachable(uses[name], uses))
+        for name in checked
+        if uses[name]
+    }
+    registered = []
+    for day in days:
+        prepared = [
+            prepare_run(workflow=versions[name].workflow, version=versions[name], options=replace(options, date=day))
+            for name, (options, _) in checked.items()
+        ]
+        batch = register_runs(prepared, changed_at)
+        name_replaced([run for run, is_new in batch if is_new])
+        registered += batch
+    return registered
 
 
 def find_run(number: int) -> Run:
@@ -143,17 +164,47 @@ def _check(
         ).spec
     if request.detach and not has_workers():
         raise Refusal("--detach leaves the run to a server, and none is running. Start `crowdhub serve` first.")
+    _require_server(graph, options)
+    return options, graph
+
+
+def _require_server(graph: WorkflowSpec, options: RunOptions) -> None:
     asking = [label for label, block in graph.blocks.items() if block.type == Do.name]
     if asking and options.source == Source.LIVE and not server_url():
         raise Refusal(
             f"Block “{asking[0]}” asks people, who need a server for its pages, and none is running. "
             "Start `crowdhub serve` first, or rehearse with --simulate or --replay."
         )
-    return options, graph
+
+
+def _sub_workflows(files: Sequence[WorkflowFile]) -> dict[str, list[str]]:
+    """For each file's workflow, the other files' that it runs."""
+    names, uses = {file.spec.name for file in files}, {}
+    for file in files:
+        blocks = Expansion(file.spec, Batch()).spec.blocks.values()
+        used = {as_text(block.params.get("workflow")) for block in blocks if block.type == SubWorkflow.name}
+        uses[file.spec.name] = sorted(used & names - {file.spec.name})
+    return uses
+
+
+def name_replaced(new: Sequence[Run]) -> None:
+    """An earlier run may hold people's work, so it is for the user to stop it."""
+    if new:
+        active = (
+            new[0].same_batch().filter(ended_at=None, workflow__in=[run.workflow_id for run in new], pk__lt=new[0].pk)
+        )
+        for run in active.select_related("workflow"):
+            typer.echo(
+                f"Run {run.pk} of “{run.workflow.name}” for {run.date} goes on beside the new one. "
+                f"`crowdhub cancel {run.pk}` stops it.",
+                err=True,
+            )
 
 
 def _unproduced(graphs: Sequence[WorkflowSpec], project: Project | None) -> Iterator[tuple[str, str, str]]:
     saved = Declaration.objects.filter(workflow__project=project, produces=True)
+    if saved.filter(template__contains="{{").exists():
+        return  # such names are known only once their producers run
     produced = set(saved.exclude(workflow__name__in=[graph.name for graph in graphs]).values_list("product", flat=True))
     produced |= {product for graph in graphs for block in graph.blocks.values() for product in block.produces}
     for graph in graphs:

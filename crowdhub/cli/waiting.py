@@ -16,6 +16,7 @@ from runs import reports
 from runs.engine.changes import POLL_SECONDS
 from runs.engine.clusters import served_queues, server_url
 from runs.engine.frozen import load_plan
+from runs.engine.queues import queue_limits
 from runs.engine.states import State
 from runs.models import Run, Step
 from runs.services import cancel_run
@@ -24,6 +25,7 @@ from workflows.errors import Refusal
 DRAW_SECONDS = 0.2
 QUIET_SECONDS = 1  # before waits are explained, so that a short run says nothing of them
 REASONS_SHOWN = 20
+SOON_SECONDS = 60
 
 
 class Waiter:
@@ -40,7 +42,7 @@ class Waiter:
     def wait(self, *, owned: bool, until_stuck: bool = False) -> None:
         """`owned` runs are cancelled if the command is stopped while it is what runs them.
 
-        With `until_stuck`, it also returns once only people or other runs could move the runs on.
+        With `until_stuck`, it also returns once only people, other runs or a distant time could move the runs on.
         """
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
         # No refreshing thread, because the supervisor forks.
@@ -58,8 +60,10 @@ class Waiter:
                             return
                         self._provide_workers()
                         progress.update(bar, refresh=self._console.is_terminal, **self._progress())
-                        if drawn_at - began > QUIET_SECONDS and not until_stuck:
-                            self._explain_waits()
+                        if drawn_at - began > QUIET_SECONDS:
+                            self._explain_queues()
+                            if not until_stuck:  # or else the report tells of those that last
+                                self._explain_waits()
                     if self._supervisor:
                         self._supervisor.tick()
                     time.sleep(min(POLL_SECONDS + (time.monotonic() - began) / 50, DRAW_SECONDS))
@@ -76,7 +80,7 @@ class Waiter:
 
     def _is_stuck(self) -> bool:
         # One query, so that work handed from one run to another is seen in one of them.
-        soon = Q(state=State.WAITING, due_at__lt=time.time() + 60) if served_queues() else Q(due_at__isnull=False)
+        soon = Q(state=State.WAITING, due_at__lt=time.time() + SOON_SECONDS)
         return not Step.objects.filter(Q(state__in=[State.READY, State.RUNNING]) | soon, run__in=self._family).exists()
 
     def _provide_workers(self) -> None:
@@ -107,8 +111,20 @@ class Waiter:
     def _explain_waits(self) -> None:
         for label, reason in self._steps(State.WAITING).values_list("label", "reason")[:REASONS_SHOWN]:
             self._say(f"“{label}”: {reason}")
-        for queue in set(self._steps(State.READY).values_list("queue", flat=True)) - served_queues() - self._own_queues:
+        for run_id in (
+            self._steps(State.SUSPENDED).order_by().values_list("run_id", flat=True).distinct()[:REASONS_SHOWN]
+        ):
+            self._say(f"Run {run_id} has suspended blocks. To go on: crowdhub resume {run_id}")
+        if self._supervisor and self._steps(State.WAITING).filter(gated=True).exists() and self._is_stuck():
+            self._say("This command runs no other workflow. Run or retry the producers from another terminal.")
+
+    def _explain_queues(self) -> None:
+        ready = set(self._steps(State.READY).values_list("queue", flat=True).distinct())
+        for queue in ready - served_queues() - self._own_queues:
             self._say(f"No worker serves the queue “{queue}”. Start one: crowdhub worker --queue {queue}")
+        for queue, limit in queue_limits().items():
+            if queue in ready and not limit:
+                self._say(f"The queue “{queue}” is paused. An administrator can raise its limit on the Workers page.")
 
     def _say(self, text: str) -> None:
         if text not in self._said:

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 from tests.installation import wait_until
 from tests.lab import code
@@ -67,3 +68,41 @@ def test_a_queues_steps_wait_for_its_worker_and_keep_to_its_limit(site):
         "SELECT a.started_at, a.ended_at FROM runs_attempt a JOIN runs_step s ON s.id = step_id WHERE queue = 'gpu'"
     )
     assert max(sum(start <= moment < end for start, end in spans) for moment, _ in spans) == 2
+
+
+def test_a_sub_workflow_is_saved_but_not_queued_and_a_change_to_it_queues_its_user(installation):
+    def register(inner):
+        write(installation, "inner", {"answer": code(f"return [{{'n': {inner}}}]")})
+        runs = installation.report("register", folder, "--date", "2027-03-01")["runs"]
+        return [(run["workflow"], run["new"], run["outputs"]) for run in runs]
+
+    folder = write(installation, "outer", {"sub": {"type": "workflow", "params": {"workflow": "inner"}}}).parent
+    assert "has no workflow “inner”" in installation.command("register", folder, "--date", "2027-03-01").stderr
+    assert installation.sql("SELECT COUNT(*) FROM workflows_workflow") == [(0,)]
+
+    assert register(1) == [("outer", True, {"sub": [{"n": 1}]})]
+    assert register(1) == [("outer", False, {"sub": [{"n": 1}]})]
+    assert register(2) == [("outer", True, {"sub": [{"n": 2}]})]
+
+
+def test_no_command_waits_without_saying_why(installation):
+    def register(text):
+        file = write(installation, "late", {"a": code(text, start_after="09:00")})
+        return installation.command("register", file, "--date", "2999-01-01")
+
+    def first_words(*arguments):
+        process = installation.spawn(*arguments, stderr=subprocess.PIPE)
+        with process.stderr:
+            line = process.stderr.readline()
+        installation.kill(process)
+        return line
+
+    done = register("return 1")
+    assert "Starts after 2999" in done.stdout and "No workers are running" in done.stderr
+    assert "Run 1 of “late” for 2999-01-01 goes on beside" in register("return 2").stderr
+
+    installation.command("suspend", 1)
+    assert "crowdhub resume 1" in first_words("status", 1, "--wait")
+
+    installation.sql("INSERT INTO runs_queue VALUES ('default', 0)")
+    assert "is paused" in first_words("register", installation.folder / "nightly", "--date", "2020-01-01")
