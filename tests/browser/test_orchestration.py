@@ -1,7 +1,8 @@
 import re
 from pathlib import Path
 
-from playwright.sync_api import expect
+import pytest
+from playwright.sync_api import TimeoutError, expect
 
 import crowdhub
 from tests.browser import editing
@@ -38,8 +39,11 @@ def test_patriots_example_is_seen_on_the_map_without_a_reload(site, new_page):
     expect(party("source3.import3")).to_contain_text("No run for this date")
     register(third)
 
-    other.goto(f"{site.url}/runs/4/")
+    with other.expect_request("**/ready-steps/*"):
+        other.goto(f"{site.url}/runs/4/")
     expect(other.get_by_role("region", name="attention")).to_contain_text("The queue “default” is paused")
+    with pytest.raises(TimeoutError), other.expect_request("**/api/**", timeout=2500):
+        pass  # the page does not poll
     other.get_by_role("link", name="See the workers").click()
     expect(other.get_by_role("row", name="import1")).to_contain_text("is paused")
     assert_accessible(other)

@@ -74,7 +74,7 @@ def test_a_live_run_finishes_on_the_page_as_somebody_answers(site, new_page):
     answer(new_page(), page.get_by_label("Participants' link").input_value())
     expect(card(page, "labels", "Finished")).to_be_visible(**SLOW)
     expect(page.get_by_role("heading", name="Results")).to_be_visible()
-    assert not loads and not [url for url in requests if not re.search("/static/|/ready-steps/", url)]
+    assert not loads and not [url for url in requests if "/static/" not in url]
 
     expect(listing.get_by_role("row", name="Study")).to_contain_text("Finished")
     assert_accessible(listing)

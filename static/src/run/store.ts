@@ -4,7 +4,7 @@ import { api } from "../shared/api";
 import type { BlockView, Graph, Run, RunEvent, RunView } from "./types";
 
 const OVERVIEW_MS = 150;
-const READY_MS = 2000;
+const QUIET_MS = 2000;
 
 export const isHeld = (view: BlockView) => view.state === "suspended" || view.held;
 
@@ -27,6 +27,7 @@ export class RunStore {
   private listeners = new Map<string | symbol, Set<() => void>>();
   private overviewAt = -Infinity;
   private overviewTimer = 0;
+  private quietTimer = 0;
 
   constructor(
     run: Run,
@@ -43,12 +44,15 @@ export class RunStore {
   }
 
   connect() {
-    this.followReadySteps();
+    document.addEventListener("visibilitychange", () => this.explainWhenQuiet());
     follow<RunEvent>(
       () => `/ws/runs/${this.id}/?after=${this.number}`,
       (events) => this.apply(events),
       (connection) => {
-        if (connection === "open" && this.connection !== "open") this.reconnections++;
+        if (connection === "open" && this.connection !== "open") {
+          this.reconnections++;
+          this.explainWhenQuiet();
+        }
         this.connection = connection;
         this.notify(RUN);
       },
@@ -61,22 +65,24 @@ export class RunStore {
     return () => void this.listeners.get(topic)!.delete(listener);
   }
 
-  /** Why a ready step is not running depends on other runs and on the workers, so no event of this run tells it. */
-  private async followReadySteps() {
-    for (let pause = READY_MS / 4; this.connection !== "forbidden"; pause = READY_MS) {
-      await new Promise((resolve) => setTimeout(resolve, pause));
-      if (!this.run.steps_ready || this.connection !== "open" || document.hidden) continue;
-      const before = new Map(this.blocks);
-      const ready = await api.get<{ results: { label: string; code: string; reason: string }[] }>(`/api/ready-steps/?run=${this.id}&limit=1000`).catch(() => null);
-      if (!ready) continue;
-      const reasons = new Map(ready.results.filter(({ code }) => code !== "starting").map(({ label, reason }) => [label, reason]));
-      for (const [label, view] of before) {
-        const reason = reasons.get(label) ?? "";
-        if (view !== this.blocks.get(label) || !(reason || view.queued) || reason === view.reason) continue;
-        this.blocks.set(label, { ...view, reason, queued: !!reason });
-        this.notify(label);
-        this.refreshOverview();
-      }
+  /** No event tells why a ready step is not running, so ask once, when the run has some and has gone quiet. */
+  private explainWhenQuiet() {
+    clearTimeout(this.quietTimer);
+    if (this.run.steps_ready) this.quietTimer = setTimeout(() => this.explainReadySteps(), QUIET_MS);
+  }
+
+  private async explainReadySteps() {
+    if (this.connection !== "open" || document.hidden) return;
+    const before = new Map(this.blocks);
+    const ready = await api.get<{ results: { label: string; code: string; reason: string }[] }>(`/api/ready-steps/?run=${this.id}&limit=1000`).catch(() => null);
+    if (!ready) return;
+    const reasons = new Map(ready.results.filter(({ code }) => code !== "starting").map(({ label, reason }) => [label, reason]));
+    for (const [label, view] of before) {
+      const reason = reasons.get(label) ?? "";
+      if (view !== this.blocks.get(label) || !(reason || view.queued) || reason === view.reason) continue;
+      this.blocks.set(label, { ...view, reason, queued: !!reason });
+      this.notify(label);
+      this.refreshOverview();
     }
   }
 
@@ -92,6 +98,7 @@ export class RunStore {
     }
     this.notify(RUN);
     this.refreshOverview();
+    this.explainWhenQuiet();
   }
 
   private refreshOverview() {
