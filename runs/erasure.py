@@ -47,7 +47,7 @@ def erase_derived(origins: Iterable[tuple[Run, str]]) -> int:
         entry.save()
     for run, labels in tainted.items():
         _clear_what_was_said(run, labels)
-    return len(entries)
+    return len({(entry.run_id, entry.label) for entry in entries.values()})
 
 
 def remove_traces() -> None:

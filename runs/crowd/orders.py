@@ -53,7 +53,7 @@ def open_order(order: Order, *, items: int) -> None:
     order.save()
     query(_RECOUNT_WANTED.format(_UNITS_OF_ORDER), order.pk)
     studies.touch(order.job.study_id)
-    use_spare_answers(order.job)
+    use_spare_answers(order.job, restored=True)
     announce(order.job)
 
 
@@ -86,7 +86,7 @@ def count_answers(unit_ids: Sequence[int], *, restored: bool = False) -> None:
     for unit_id, order_id in _orders_needing(unit_ids):
         (reused if restored or unit_id in bought else collected)[order_id] += 1
         bought.add(unit_id)
-    if restored:  # an answer that the order had lost is not a new one
+    if restored:  # nobody was asked for these: they make up for what the order had lost, or else are reused
         sql = (
             "UPDATE crowd_order SET reused = reused + MAX(%s - excluded, 0), excluded = MAX(excluded - %s, 0)"
             " WHERE id = %s"

@@ -255,7 +255,7 @@ def test_erasing_takes_the_pseudonym_and_leaves_it_in_no_notification(lab, sign_
     assert owner.post(f"participants/{person.pk}/erase", confirm="yes").status_code == 400
     assert person.name in said()
     assert sorting._orders
-    assert owner.post(f"participants/{person.pk}/erase", confirm=person.name).json() == {"outputs_erased": 2}
+    assert owner.post(f"participants/{person.pk}/erase", confirm=person.name).json() == {"outputs_erased": 1}
     assert person.name not in said()
     assert (sorting._orders, Participant.objects.count(), owner.download("answers")) == ({}, 0, [])
 

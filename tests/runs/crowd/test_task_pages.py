@@ -87,6 +87,7 @@ def test_an_abandoned_page_goes_to_another_and_its_late_answers_are_kept_for_lat
     assert [row["label"] for row in lab.finish(run)["outputs"]["ask"]] == ["yes", "yes"]
     more = lab.finish(publish(lab, votes=2))
     assert [row["label"] for row in more["outputs"]["ask"]] == ["yes", "no", "yes", "no"]
+    assert more["blocks"]["ask"]["answers_collected"] == 0
 
 
 def test_a_late_page_counts_where_its_places_are_still_free(lab):
