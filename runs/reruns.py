@@ -10,7 +10,7 @@ from runs.engine.frozen import load_plan
 from runs.engine.machine import Machine
 from runs.engine.states import Claim, Outcome, State
 from runs.models import Run
-from runs.services import launch, require_block
+from runs.services import launch, require_block, require_replaceable
 from workflows.errors import Refusal
 from workflows.graph import children_of, reachable
 
@@ -23,6 +23,8 @@ _COPIED = (
 def rerun_from(*, run: Run, label: str, with_dependants: bool = False, started_by: Any = None) -> list[Run]:
     """The new run comes first. Dependants are other workflows' runs for the date that used what the block leads to."""
     starts = rerun_starts(run, label, with_dependants=with_dependants)
+    for earlier in starts:
+        require_replaceable(earlier)
     reruns = [
         Run(
             **{name: getattr(earlier, name) for name in _COPIED},

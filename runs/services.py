@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from runs.engine import store
@@ -15,7 +15,7 @@ from runs.engine.machine import Machine
 from runs.engine.states import ENDED, State
 from runs.models import CacheEntry, Run, Source
 from runs.outputs import load_value, save_value
-from workflows.errors import Refusal, suggest
+from workflows.errors import Conflict, Refusal, suggest
 from workflows.expansion import Batch, Expansion
 from workflows.items import item_rows
 from workflows.models import Project, Version, Workflow
@@ -116,11 +116,26 @@ def register_runs(
             is_same = latest and (latest.graph_id, latest.items_id) == (run.graph_id, run.items_id)
             if latest and changed_at and run.workflow_id in changed_at:
                 is_same = is_same and changed_at[run.workflow_id] <= latest.started_at
-            registered.append(
-                (latest, False) if latest and is_same and latest.state != State.CANCELLED else (run, True)
-            )
+            if latest and is_same and latest.state != State.CANCELLED:
+                registered.append((latest, False))
+                continue
+            if latest:
+                require_replaceable(latest)
+            registered.append((run, True))
         launch([run for run, is_new in registered if is_new])
     return registered
+
+
+def require_replaceable(run: Run) -> None:
+    """A run goes on beside its replacement, so an effect that it has yet to have would happen twice."""
+    for active in Run.objects.filter(Q(pk=run.pk) | Q(root=run), ended_at=None):
+        plan = load_plan(active.graph_id)
+        for number in active.steps.exclude(state__in=ENDED).values_list("number", flat=True):
+            if not plan.may_repeat(node := plan.nodes[number]):
+                raise Conflict(
+                    f"Run {active.pk} has yet to finish “{node.label}”, which a new run would do as well. "
+                    f"Wait for run {run.pk} to end, or cancel it."
+                )
 
 
 def cancel_run(run: Run) -> None:

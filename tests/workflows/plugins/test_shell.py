@@ -8,7 +8,8 @@ import pytest
 from django.contrib.auth.models import User
 
 from runs.engine import store
-from runs.services import RunOptions, retry_run, start_run, start_trial
+from runs.reruns import rerun_from
+from runs.services import RunOptions, cancel_run, prepare_run, register_runs, retry_run, start_run, start_trial
 from tests.installation import wait_until
 from tests.lab import code
 from tests.workflows.blocks.harness import build, run
@@ -224,3 +225,21 @@ def test_killing_the_worker_ends_the_whole_group(tmp_path):
 def test_what_a_command_leaves_in_the_background_ends_with_it():
     pid = int(run("shell", program="sh", arguments=["-c", "sleep 600 & echo $!"]))
     wait_until(lambda: not psutil.pid_exists(pid) or has_ended(psutil.Process(pid)), timeout=10)
+
+
+def test_a_command_that_an_active_run_has_yet_to_run_is_not_queued_again(lab):
+    def prepared(text):
+        blocks = {
+            "a": code(text),
+            "send": {"type": "shell", "params": {"program": "true"}, "start_after": "2900-01-01"},
+        }
+        return prepare_run(workflow=lab.save(blocks), options=RunOptions())
+
+    [(active, _)] = register_runs([prepared("return 1")])
+    lab.work()
+
+    for replace in (lambda: rerun_from(run=active, label="a"), lambda: register_runs([prepared("return 2")])):
+        with pytest.raises(Refusal, match="yet to finish “send”"):
+            replace()
+    cancel_run(active)
+    assert len(rerun_from(run=active, label="a")) == 1
