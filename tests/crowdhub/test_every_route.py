@@ -119,7 +119,7 @@ def test_a_member_of_another_project_finds_nothing_at_any_address(people):
             replies = [ask(people.outsider, method, path) for path in paths]
             statuses = {response.status_code for response, _ in replies}
             if any(writes for _, writes in replies) or statuses == {400} or statuses - {400, 404, 405, 409}:
-                faults.append(f"{method} {paths} gave {statuses}. A 400 alone means that FIELDS lacks something.")
+                faults.append(f"{method} {paths} gave {statuses}: a leak, or if only 400, FIELDS lacks something.")
     assert not faults, "\n".join(map(str, faults))
 
 
