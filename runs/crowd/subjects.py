@@ -25,10 +25,13 @@ class Subjects:
 
     def __init__(self, rows: Callable[[], Iterator[Row]], columns: Sequence[str], params: DoParams) -> None:
         self._rows, self._shown = rows, params.shown_columns
+        self._id_columns = [name for name in ("item", "id") if name in columns] or [
+            column for name in ("item", "id") for column in columns if column.casefold() == name
+        ]
         self._gold = GoldRows(rows, columns, params)
         self.gold_count = sum(map(self._gold.is_gold, rows())) if self._gold else 0
-        self._counts = Counter(_given_id(row) or _content_id(row) for row in rows())
-        self._shares_ids = self._counts.total() > len(self._counts) and not {"item", "id"}.isdisjoint(columns)
+        self._counts = Counter(self._given_id(row) or _content_id(row) for row in rows())
+        self._shares_ids = self._counts.total() > len(self._counts) and bool(self._id_columns)
         overwritten = [name for name in params.added_columns if name in columns and name != "item"]
         self._moved = {name: free_name(name, columns) for name in overwritten}
         self._source_item = free_name("item", columns)
@@ -41,7 +44,7 @@ class Subjects:
         repeats: Counter[str] = Counter()
         twins: Counter[bytes] = Counter()
         for row in self._rows():
-            given = _given_id(row)
+            given = self._given_id(row)
             item = given or _content_id(row)
             shown = {column: as_text(row.get(column)) for column in self._shown}
             identity, twin = orjson.dumps([given, shown], option=orjson.OPT_SORT_KEYS), 1
@@ -58,9 +61,12 @@ class Subjects:
         """The item's columns in an answer's row. A value that the answer would overwrite moves aside."""
         row = {self._moved.get(name, name): value for name, value in subject.row.items()}
         if self._shares_ids:
-            row[self._source_item] = _given_id(subject.row)
+            row[self._source_item] = self._given_id(subject.row)
         row["item"] = subject.item
         return row
+
+    def _given_id(self, row: Row) -> str:
+        return next(filter(None, (as_text(row.get(column)) for column in self._id_columns)), "")
 
     def _own_id(self, shared: str, repeats: Counter[str]) -> str:
         while True:
@@ -72,10 +78,6 @@ class Subjects:
 def free_name(name: str, columns: Sequence[str]) -> str:
     name = f"source_{name}"
     return free_name(name, columns) if name in columns else name
-
-
-def _given_id(row: Row) -> str:
-    return as_text(row.get("item")) or as_text(row.get("id"))
 
 
 def _content_id(row: Row) -> str:

@@ -99,10 +99,12 @@ def test_the_seed_decides_which_recorded_answers_are_used(lab):
     assert replay(0, "A")["outputs"] == replay(0, "B")["outputs"] != replay(1, "A")["outputs"]
 
 
-def test_a_recording_may_differ_in_letter_case(lab):
+def test_ids_and_a_recording_may_differ_in_letter_case(lab):
     shouted = [{name.title(): value.upper() for name, value in row.items()} for row in recording()]
 
-    rows = lab.run({"ask": crowd_task(votes=5)}, items=texts(4), recording=shouted)["outputs"]["ask"]
+    rows = lab.run(
+        {"ask": crowd_task(votes=5)}, items=[{"ID": n, "text": "x"} for n in range(1, 5)], recording=shouted
+    )["outputs"]["ask"]
 
     assert Counter(row["label"] for row in rows) == {"yes": 10, "no": 10}
 
