@@ -86,6 +86,7 @@ class PageForm:
         """`seed` settles any shuffling, and is the same when the page is drawn and when it is posted."""
         self._elements, self._shown, self._posted = elements, shown, posted
         self._seed, self._project_id = seed, project_id
+        self._places = {unit_id: place for place, unit_id in enumerate(shown, 1)}
         self.words = WORDS | {key: text for key, text in words.items() if text}
         self._errors: dict[str, str] = {}
         self._is_read_only = False
@@ -100,7 +101,7 @@ class PageForm:
             for index, question in enumerate(self._elements):
                 if isinstance(question, Question) and given.get(question.name) is not None:
                     fields = question.to_form(given[question.name], self._offers(question, unit_id))
-                    self._posted.setlist(_field_name(unit_id, index), fields)
+                    self._posted.setlist(self._field_name(unit_id, index), fields)
         return self
 
     def _read(self, unit_id: int) -> dict[str, Any]:
@@ -109,7 +110,7 @@ class PageForm:
         for index, question in enumerate(self._elements):
             if not isinstance(question, Question):
                 continue
-            name, response = _field_name(unit_id, index), None
+            name, response = self._field_name(unit_id, index), None
             if question.applies(responses) and question.can_be_asked(shown):
                 try:
                     cell = question.from_form(self._given(name), self._offers(question, unit_id))
@@ -119,6 +120,10 @@ class PageForm:
                     self._errors[name] = bad.in_words(self.words)
             responses[question.name] = response
         return responses
+
+    def _field_name(self, unit_id: int, index: int) -> str:
+        """By place on the page: ids follow the items' order, where gold is often together. Unit 0 is no item."""
+        return f"u{unit_id and self._places[unit_id]}-{index}"
 
     def _given(self, name: str) -> list[str]:
         return [text for text in self._posted.getlist(name) if text] if self._posted else []
@@ -149,7 +154,7 @@ class PageForm:
             if element.when and element.when.question in asked and not self._is_read_only:
                 part.condition = _for_script(element.when, asked[element.when.question])
             if isinstance(element, Question):
-                part.name, asked[element.name] = _field_name(unit_id, index), part
+                part.name, asked[element.name] = self._field_name(unit_id, index), part
                 if not element.can_be_asked(shown) or (self._is_read_only and not self._given(part.name)):
                     continue
                 self._fill_question(part, element, unit_id)
@@ -223,10 +228,6 @@ class PageForm:
         least = say(self.words, "too_few", n=question.min_choices) if question.min_choices > 1 else ""
         most = say(self.words, "too_many", n=question.max_choices) if question.max_choices else ""
         return f"{least} {most}".strip() or self.words["choose_several"]
-
-
-def _field_name(unit_id: int, index: int) -> str:
-    return f"u{unit_id}-{index}"
 
 
 def _keys(labels: list[str]) -> list[str]:

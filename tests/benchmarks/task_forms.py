@@ -19,7 +19,7 @@ def main():
 
     task = TypeAdapter(list[Element]).validate_python(crowd_task()["params"]["task"])
     for count in (1, 5, 100):
-        shown = {unit: {"text": f"Sentence {unit}. " * 20} for unit in range(count)}
+        shown = {unit: {"text": f"Sentence {unit}. " * 20} for unit in range(1, count + 1)}
         posted = QueryDict("&".join(f"u{unit}-1=0" for unit in shown))
 
         def form(posted=None, shown=shown):

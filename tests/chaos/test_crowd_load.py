@@ -33,7 +33,7 @@ def take_part(site, link, number, together=None):
         if draws.random() < 0.3:
             browser.post(form)
         if form["action"] == "answers":
-            acknowledged += [(int(form["page"]), int(unit), option) for unit in re.findall(r"u(\d+)-", " ".join(form))]
+            acknowledged += [(int(form["page"]), int(nth), option) for nth in re.findall(r"u(\d+)-", " ".join(form))]
     browser.hang_up()
     return acknowledged
 
@@ -67,7 +67,8 @@ def test_two_hundred_people_who_abandon_resend_and_refresh_leave_exact_counts(si
     assert site.sql("SELECT COUNT(*) > 0 FROM crowd_participation WHERE status = 'over_quota'") == [(True,)]
     assert site.sql("SELECT COUNT(*) FROM crowd_answer WHERE status = 'counted'") == [(3 * ITEMS * VOTES,)]
     stored = site.sql(
-        "SELECT page.id, unit_id, responses FROM crowd_answer JOIN crowd_page page USING (participant_id)"
+        "SELECT page.id, shown.key + 1, responses FROM crowd_answer JOIN crowd_page page USING (participant_id)"
+        " JOIN json_each(page.units) shown ON shown.value = unit_id"
     )
-    labels = {(page, unit): json.loads(responses)["label"] for page, unit, responses in stored}
-    assert all(labels.get((page, unit)) == ["yes", "no"][option] for page, unit, option in acknowledged)
+    labels = {(page, nth): json.loads(responses)["label"] for page, nth, responses in stored}
+    assert all(labels.get((page, nth)) == ["yes", "no"][option] for page, nth, option in acknowledged)

@@ -75,7 +75,7 @@ def test_the_preview_draws_real_items_for_members_and_stores_nothing(lab, projec
 
     add_items(project=project, rows=texts(3))
     task = [*crowd_task()["params"]["task"], {"ask": "choice"}, {"show": "image", "column": "text"}]
-    drawn = preview(task, item=2, words={"submit": "Invia"}, form="u2-1=1")
+    drawn = preview(task, item=2, words={"submit": "Invia"}, form="u1-1=1")
     assert "Animal 2" in drawn["html"] and "Invia" in drawn["html"]
     assert (drawn["item_count"], drawn["responses"]) == (3, {"label": "no"})
     assert [problem[:10] for problem in drawn["problems"]] == ["Part 3 is ", "“Animal 2”"]

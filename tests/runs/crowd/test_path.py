@@ -205,3 +205,9 @@ def test_marking_gold_more_kindly_buys_nothing_afresh(lab):
         return lab.run({"ask": task}, items=with_gold(2, 0), simulate=True)["blocks"]["ask"]["answers_collected"]
 
     assert [run(1), run(2)] == [6, 0]
+
+
+def test_a_pages_source_does_not_tell_gold_items_from_the_rest(lab):
+    publish(lab, with_gold(20, 3), per_page=2)
+
+    assert [name for name in Person().start().form() if name.startswith("u")] == ["u1-1", "u2-1", "u3-1"]
