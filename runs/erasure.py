@@ -19,8 +19,11 @@ from workflows.errors import Conflict
 from workflows.graph import children_of, reachable
 
 
-def erase_derived(origins: Iterable[tuple[Run, str]]) -> int:
-    """From these blocks' outputs on. Call it in a transaction, then `remove_traces`. Gives the number of outputs."""
+def erase_derived(origins: Iterable[tuple[Run, str]]) -> tuple[int, dict[Run, set[str]]]:
+    """From these blocks' outputs on. Call it in a transaction, then `remove_traces`.
+
+    Gives the number of outputs, and the blocks of each run that were reached.
+    """
     tainted: dict[Run, set[str]] = defaultdict(set)
     entries: dict[int, CacheEntry] = {}
     todo = [(run, {label}) for run, label in origins]
@@ -47,7 +50,7 @@ def erase_derived(origins: Iterable[tuple[Run, str]]) -> int:
         entry.save()
     for run, labels in tainted.items():
         _clear_what_was_said(run, labels)
-    return len({(entry.run_id, entry.label) for entry in entries.values()})
+    return len({(entry.run_id, entry.label) for entry in entries.values()}), tainted
 
 
 def remove_traces() -> None:

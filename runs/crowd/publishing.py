@@ -86,7 +86,10 @@ def _job_for(request: Request) -> Job:
 
 
 def _add_units(order: Order, subjects: Subjects) -> list[int]:
-    """In short transactions, so that answers to other jobs are not kept waiting. Gives the gold units."""
+    """In short transactions, so that answers to other jobs are not kept waiting. Gives the gold units.
+
+    A unit that is there already changes only where an erasure has blanked it.
+    """
     gold_keys, job = [], order.job
     for batch in orders.batches(subjects, orders.UNITS_PER_COMMIT):
         units = [
@@ -96,7 +99,7 @@ def _add_units(order: Order, subjects: Subjects) -> list[int]:
         with transaction.atomic():
             execute_many(
                 "INSERT INTO crowd_unit (job_id, key, shown, gold, position) VALUES (%s, %s, %s, %s, %s)"
-                " ON CONFLICT DO NOTHING",
+                " ON CONFLICT (job_id, key) DO UPDATE SET shown = excluded.shown WHERE shown <> excluded.shown",
                 units,
             )
             execute_many(

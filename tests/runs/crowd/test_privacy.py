@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from runs import reports, services
-from runs.crowd.models import Answer
+from runs.crowd.models import Answer, Unit
 from runs.crowd.privacy import erase_participant
 from runs.models import Output
 from runs.outputs import load_value
@@ -64,3 +64,22 @@ def test_erasing_waits_for_a_run_that_is_still_using_the_answers(lab):
         erase_participant(participant)
 
     assert Answer.objects.count() == 80
+
+
+def test_erasing_reaches_what_a_later_task_showed_and_a_rerun_shows_the_rest_again(lab):
+    quote = code('return [{"text": f"{row[\'worker\']} said {row[\'label\']}"} for row in input["ask"]]', "ask")
+    blocks = {"ask": crowd_task(votes=2), "quote": quote, "review": crowd_task("quote", votes=1)}
+    lab.run(blocks, items=texts(1))
+    erased, kept = Person().work().record, Person().work().record
+    lab.work()
+    Person().work()
+    lab.work()
+
+    erase_participant(erased)
+
+    assert [unit.shown["text"] for unit in Unit.objects.order_by("pk")] == ["Animal 1", "", ""]
+    again = lab.run(blocks | {"ask": crowd_task(votes=1)}, items=texts(1))
+    assert again["blocks"]["review"]["answers_reused"] == 1
+    assert Unit.objects.filter(shown__text=f"{kept.name} said yes").exists()
+    erase_participant(kept)
+    assert not Unit.objects.filter(shown__text__icontains="said").exists()
