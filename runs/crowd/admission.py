@@ -2,10 +2,14 @@
 
 import time
 from collections import Counter
+from itertools import islice
 from random import Random
+
+from django.db import connection
 
 from runs.crowd import assignment
 from runs.crowd.models import Participation
+from runs.crowd.rules import Quota
 from runs.crowd.studies import Setup
 from runs.engine.frozen import load_plan
 from runs.engine.states import State
@@ -93,22 +97,28 @@ def judge_attributes(setup: Setup, person: Participation) -> Participation.Statu
             return Status.SCREENED_OUT
     except BlockError:  # text where the condition compares numbers, which cannot meet it
         return Status.SCREENED_OUT
-    if not rules.quotas:
-        return Status.ADMITTED
+    for quota in rules.quotas:
+        for answer in _answers(attributes.get(quota.question)):
+            if quota.answer in ("", answer) and _is_filled(quota, answer, person):
+                return Status.OVER_QUOTA
+    return Status.ADMITTED
+
+
+def _is_filled(quota: Quota, answer: str, person: Participation) -> bool:
+    """Reads no further than it must, since everybody who is turned away asks again."""
     sql = (
         "SELECT conditions, attributes FROM crowd_participation"
         " WHERE study_id = %s AND status = 'admitted' AND holds_until > %s AND id <> %s"
     )
     mine = set(person.conditions.split())
-    others = [
-        from_json(text) for arm, text in query(sql, person.study_id, time.time(), person.pk) if mine & set(arm.split())
-    ]
-    for quota in rules.quotas:
-        for answer in _answers(attributes.get(quota.question)):
-            alike = sum(answer in _answers(other.get(quota.question)) for other in others)
-            if quota.answer in ("", answer) and alike >= quota.max:
-                return Status.OVER_QUOTA
-    return Status.ADMITTED
+    with connection.cursor() as others:
+        others.execute(sql, (person.study_id, time.time(), person.pk))
+        alike = (
+            arm
+            for arm, text in others
+            if mine.intersection(arm.split()) and answer in _answers(from_json(text).get(quota.question))
+        )
+        return len(list(islice(alike, quota.max))) == quota.max
 
 
 def _answers(response: object) -> list[str]:

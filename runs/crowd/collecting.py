@@ -10,8 +10,14 @@ from runs.crowd import orders
 from runs.crowd.models import Order, Participation
 from runs.crowd.params import ORDER_COLUMN, DoParams
 from runs.crowd.subjects import Subject, Subjects
+from runs.models import Source
 from runs.sql import fetch, from_json, query, query_in, update
 from workflows.values import Row, Value
+
+_CONDITIONS_MET = (
+    "SELECT block_uid FROM crowd_enrolment JOIN crowd_job job ON job.id = job_id"
+    " WHERE participant_id = %s AND study_id = %s AND has_seen_items"
+)
 
 
 def collect(order: Order, params: DoParams, subjects: Subjects) -> Value:
@@ -49,6 +55,9 @@ def _answer_rows(order: Order, params: DoParams, subjects: Subjects) -> Iterator
         person = fetch(Participation, "participant_id = %s AND study_id = %s", participant_id, job.study_id)
         if params.is_within:
             sequence = person.conditions.split() if person else []
+            if job.source == Source.LIVE:  # a condition that was full when they reached it did not come before
+                met = {uid for (uid,) in query(_CONDITIONS_MET, participant_id, job.study_id)}
+                sequence = [uid for uid in sequence if uid in met]
             row[ORDER_COLUMN] = sequence.index(job.block_uid) + 1 if job.block_uid in sequence else None
         attributes = from_json(person.attributes) if person else {}
         return row | {question.name: attributes.get(question.name) for question in params.study.questions}

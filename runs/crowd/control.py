@@ -5,8 +5,9 @@ import secrets
 from django.db import transaction
 
 from runs.crowd import orders, studies, submission
-from runs.crowd.admission import FOR_GOOD
+from runs.crowd.admission import FOR_GOOD, Status, judge_attributes
 from runs.crowd.models import Enrolment, Job, Order, Participant, PersonalLink, Study
+from runs.sql import update
 from workflows.errors import BlockError, Conflict, Refusal
 from workflows.models import Project
 
@@ -67,11 +68,14 @@ def reinstate(study: Study, participant: Participant) -> None:
     ]
     if not enrolments:
         raise Refusal(f"{participant.name} is not excluded from this study.")
+    person = participant.participations.filter(study=study).first()
+    if person and any(enrolment.answers for enrolment in enrolments):
+        if judge_attributes(studies.current_setup(study.pk), person) == Status.OVER_QUOTA:
+            raise Conflict(f"Others have filled {participant.name}'s quota. Exclude one of them, or raise the quota.")
+        update(person, holds_until=FOR_GOOD, status=Status.ADMITTED.value)
     for enrolment in enrolments:
         submission.reinstate(enrolment.job, enrolment)
         orders.announce(enrolment.job)
-    if any(enrolment.answers for enrolment in enrolments):
-        participant.participations.filter(study=study).update(holds_until=FOR_GOOD, status="admitted")
 
 
 def block(participant: Participant, *, blocked: bool) -> None:

@@ -114,6 +114,10 @@ class Journey:
         submission.submit_page(condition, enrolment, page, replies, check_response=check_response)
         if page.stage == Stage.WORK:
             self._hold(self.person, 0 if enrolment.excluded_for else FOR_GOOD)
+            for other in self._enrolments() if enrolment.excluded_for and not self._rehearsing else ():
+                if not other.excluded_for:
+                    submission.exclude(job := self.setup.condition(other.job_id).job, other, enrolment.excluded_for)
+                    orders.announce(job)
         elif page.stage == enrolment.stage == Stage.TRAINING:
             update(enrolment, stage=Stage.FEEDBACK.value)
         orders.announce(condition.job, only_if_full=bool(self._rehearsing))
@@ -163,6 +167,8 @@ class Journey:
         )
         if enrolment.excluded_for or enrolment.stage == Stage.FAILED_TEST:
             return self._ending("not_eligible")
+        if not enrolment.has_seen_items and enrolment.run_number != (run_id := self._run_of(condition)):
+            update(enrolment, run_number=run_id)  # they only looked in on the earlier one
         if enrolment.stage == Stage.INSTRUCTIONS or person.asked != self.setup.questions_hash != "":
             self._keep_place(person, condition)
             return Screen(
@@ -175,7 +181,7 @@ class Journey:
             return Screen("feedback", condition, enrolment)
         page = self._gold_page(condition, enrolment) if enrolment.stage != Stage.WORK else None
         if enrolment.stage == Stage.FAILED_TEST:
-            self._hold(person, 0)
+            self.lapse()
             return self._ending("not_eligible")
         page = page or assignment.next_page(condition, enrolment)
         return Screen("page", condition, enrolment, page) if page else None
@@ -210,13 +216,23 @@ class Journey:
         self._hold(person, max(person.holds_until, time.time() + 60 * condition.params.minutes_per_page))
 
     def _hold(self, person: Participation, until: float) -> None:
+        if self._rehearsing and self._rehearsing.params.is_within and self.setup.rules.quotas:
+            # The conditions are played side by side, and who is admitted must not depend on which is ahead.
+            until = FOR_GOOD if person.status == Status.ADMITTED else 0
         if until != person.holds_until:
             update(person, holds_until=until)
 
     def _enrol(self, condition: Condition, stage: str) -> Enrolment:
+        """An exclusion or a reinstatement follows them to the study's other conditions and later designs."""
         assert self.participant
-        run_id = self.setup.run_of.get(condition.job.pk, 0)
-        return assignment.enrol(condition.job, self.participant, run_id=run_id, stage=stage)
+        others = [] if self._rehearsing else self._enrolments()
+        enrolment = assignment.enrol(condition.job, self.participant, run_id=self._run_of(condition), stage=stage)
+        if judged := next((other for other in others if other.excluded_for or other.is_trusted), None):
+            update(enrolment, excluded_for=judged.excluded_for, is_trusted=judged.is_trusted)
+        return enrolment
+
+    def _run_of(self, condition: Condition) -> int:
+        return self.setup.run_of.get(condition.job.pk, 0)
 
     def _enrolments(self) -> list[Enrolment]:
         return list(Enrolment.objects.filter(participant=self.participant, job__study=self.setup.study))

@@ -60,10 +60,10 @@ class Drawing:
         journey = self._journey
         rules, words = journey.setup.rules, journey.setup.words
         if screen.name == "welcome":
-            return {"consent": self._html(rules.consent)}
+            return {"consent": self._html(rules.consent), "version": journey.setup.consent_hash}
         if screen.name == "questions":
             form = self.questions_form()
-            return {"form": form, "has_errors": not form.is_valid}
+            return {"form": form, "has_errors": not form.is_valid, "version": journey.setup.questions_hash}
         if screen.page:
             form, check = self.page_forms(screen.page)
             has_errors = not (form.is_valid and (check is None or check.is_valid))

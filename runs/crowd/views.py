@@ -91,7 +91,10 @@ class Visit:
 
     def _act(self, journey: Journey, drawing: Drawing, posted: Any) -> Screen | None:
         """Gives a screen only where it is not simply the next on the path."""
-        action = posted.get("action", "")
+        action, setup = posted.get("action", ""), journey.setup
+        version = {"start": setup.consent_hash, "questions": setup.questions_hash}.get(action)
+        if version and posted.get("page") != version:
+            return None  # the text has changed since they loaded it, so it is put to them again
         if action == "start" and not journey.begin():
             return Screen("full", may_return=True)
         if action == "decline":

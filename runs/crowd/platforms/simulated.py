@@ -43,8 +43,10 @@ class Person:
     def __init__(self, condition: Condition, number: int, seed: int) -> None:
         self._condition, self._number, self.is_new = condition, number, False
         job, params = condition.job, condition.params
-        apart = params.group and not params.is_within  # the conditions of such a group share nobody
-        self._name = f"sim-{job.label}-{number + 1:02}" if apart else f"sim-{number + 1:02}"
+        # Blocks that may not share people get their own, or whichever was played first would take them.
+        apart = (params.group and not params.is_within) or params.study.keep_out in ("workflow", "project")
+        pool = params.group if params.is_within else job.label
+        self._name = f"sim-{pool}-{number + 1:02}" if apart else f"sim-{number + 1:02}"
         self._seed, self._key = seed, f"{seed} {self._name}"
         traits, crowd = Random(self._key), params.simulation
         is_spammer = traits.random() < crowd.spammers

@@ -11,6 +11,7 @@ from runs.crowd.rules import StudyRules
 from tests.lab import crowd_task, texts
 from tests.runs.crowd.people import Person, let_time_pass, publish
 from workflows.errors import Refusal
+from workflows.models import Project
 
 COUNTRY = {"ask": "choice", "name": "country", "question": "Where?", "options": ["IT", "FR"]}
 ONE_EACH = {"questions": [COUNTRY], "quotas": [{"question": "country", "max": 1}]}
@@ -80,6 +81,68 @@ def test_within_subjects_everybody_takes_every_condition_in_counterbalanced_orde
 
     assert {row["worker"] for row in outputs["a"]} == {row["worker"] for row in outputs["b"]}
     assert Counter(row["condition_order"] for row in outputs["a"]) == {1: 4, 2: 4}
+
+
+def test_a_condition_that_was_full_does_not_count_in_somebodys_order(lab):
+    run = experiment(lab, "ab", {"design": "within"}, votes=2)
+    control.close_early(run.orders.get(label="a"))
+    for person in [Person().start(), Person().start()]:
+        person.work()
+
+    assert [row["condition_order"] for row in lab.finish(run)["outputs"]["b"]] == [1, 1, 1, 1]
+
+
+def test_an_exclusion_holds_in_a_later_design(lab):
+    first = publish(lab)
+    person = Person().work()
+    control.exclude(Study.objects.get(), person.record, reason="")
+    control.close_early(first.orders.get())
+    publish(lab, question="Is it a dog?")
+
+    assert not person.look().items
+    control.reinstate(Study.objects.get(), person.record)
+    assert person.look().items
+
+
+def test_nobody_is_reinstated_into_a_full_quota(lab):
+    publish(lab, study=ONE_EACH)
+    first = Person().work()
+    control.exclude(Study.objects.get(), first.record, reason="")
+    Person().work()
+
+    with pytest.raises(Refusal, match="Others have filled"):
+        control.reinstate(Study.objects.get(), first.record)
+
+
+def test_somebody_who_saw_no_item_in_an_earlier_run_can_finish_this_one(lab):
+    study = {"keep_out": "earlier_runs", "questions": [COUNTRY]}
+    first = publish(lab, 4, study=study)
+    person = Person().start()
+    control.close_early(first.orders.get())
+    publish(lab, 4, study=study)
+
+    assert person.work().record.answers.count() == 4
+
+
+def test_a_form_loaded_before_its_text_changed_is_put_to_them_again(lab):
+    publish(lab, study={"consent": "Old terms", "questions": [COUNTRY]})
+    reading, answering = Person(), Person().start()
+    publish(lab, study={"consent": "Old terms", "questions": [COUNTRY | {"options": ["FR", "IT"]}]})
+    assert answering.send().heading == "First, a few questions about you"
+    publish(lab, study={"consent": "New terms"})
+    assert "New terms" in reading.start().html
+
+
+@pytest.mark.parametrize("study", [ONE_EACH | {"design": "within"}, {"keep_out": "workflow"}])
+def test_a_simulation_is_the_same_whichever_block_is_played_first(lab, study):
+    task = crowd_task(votes=2, study=study, group="g" if "design" in study else "", simulation={"drop_out": 0.4})
+    outputs = []
+    for first in "ab":
+        lab.project = Project.objects.create(name=first)
+        blocks = {label: task | {"priority": int(label == first)} for label in "ab"}
+        outputs.append(lab.run(blocks, items=texts(8), simulate=True, seed=1)["outputs"])
+
+    assert outputs[0] == outputs[1]
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 6])
