@@ -17,7 +17,7 @@ test: .venv/.dev-installed $(PAGES)
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null || { \
 		echo "The browser tests need Chromium on PATH. On Debian: sudo apt install chromium. On Ubuntu: sudo snap"; \
 		echo "install chromium. Elsewhere: install Chromium or Chrome, and put it on PATH as chromium."; exit 1; }
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/.dev-installed static/node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -125,7 +125,7 @@ class Journey:
 
     def stop(self, stopped: bool = True) -> None:
         """They want their completion code now, or to go on after all."""
-        if self.person:
+        if self.person and (stopped or not self.setup.rules.debrief):
             update(self.person, has_stopped=stopped)
             for enrolment in self._enrolments() if stopped else ():
                 assignment.give_up_page(enrolment)
@@ -246,4 +246,7 @@ class Journey:
             return Screen(why, may_return=may_return)
         if not self.person.code:
             update(self.person, code=self.setup.rules.completion_code or get_random_string(8, CODE_LETTERS))
+        if self.setup.rules.debrief and (self.person.has_stopped or not may_return):
+            update(self.person, has_stopped=True)  # whoever has read what the study was about can do no more of it
+            return Screen("thanks")
         return Screen("thanks", may_return=may_return, why=why)

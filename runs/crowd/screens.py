@@ -74,7 +74,8 @@ class Drawing:
         if screen.name == "thanks" and journey.person:
             stopped = journey.person.has_stopped and screen.may_return
             return {
-                "debrief": self._html(rules.debrief),
+                "debrief": "" if screen.may_return else self._html(rules.debrief),
+                "awaits_debrief": screen.may_return and bool(rules.debrief),
                 "code": journey.person.code,
                 "saved": self._saved(),
                 "stopped": stopped,

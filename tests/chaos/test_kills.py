@@ -1,5 +1,7 @@
 """kill -9 of real processes, in the middle of real runs."""
 
+from contextlib import suppress
+
 import psutil
 import pytest
 
@@ -28,7 +30,13 @@ def assert_ends_right(site, run, finished_before):
 
 
 def web_and_cluster(site):
-    return sorted(site.server.children(), key=lambda child: len(child.children()))
+    """The server may also have a short-lived child that sends notifications."""
+    children = {}
+    for child in site.server.children():
+        with suppress(psutil.NoSuchProcess):
+            listens = any(connection.status == psutil.CONN_LISTEN for connection in child.net_connections())
+            children["cluster" if len(child.children()) > 2 else "web" if listens else "errand"] = child
+    return children["web"], children["cluster"]
 
 
 def test_a_run_ends_right_after_the_whole_server_is_killed(site):

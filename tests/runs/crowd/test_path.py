@@ -211,3 +211,16 @@ def test_a_pages_source_does_not_tell_gold_items_from_the_rest(lab):
     publish(lab, with_gold(20, 3), per_page=2)
 
     assert [name for name in Person().start().form() if name.startswith("u")] == ["u1-1", "u2-1", "u3-1"]
+
+
+def test_nobody_works_after_reading_the_debrief(lab):
+    publish(lab, 6, study={"debrief": "It was about dogs."})
+    person = Person().start().send()
+    control.pause(Study.objects.get(), paused=True)
+    assert "about dogs" not in person.look().html
+
+    form = person.form()
+    assert "about dogs" in person.send(form).html
+    control.pause(Study.objects.get(), paused=False)
+
+    assert person.send(form | {"action": "do_more"}).items == []

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -116,7 +117,8 @@ def test_a_sandbox_that_died_while_idle_is_replaced(language):
     sandboxes = idle_sandboxes(language)
     for sandbox in sandboxes:
         sandbox.kill()
-    eventually(lambda: all(map(is_gone, sandboxes)))
+        with suppress(ChildProcessError):  # a process looks dead a moment before its last thread has gone
+            os.waitid(os.P_PID, sandbox.pid, os.WEXITED | os.WNOWAIT)
     assert run("return 2", language) == 2
 
 
