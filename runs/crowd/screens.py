@@ -37,12 +37,14 @@ class Drawing:
         forms: tuple[PageForm, PageForm | None] = self._posted[page.id]
         return forms
 
-    def response(self, screen: Screen) -> HttpResponse:
+    def response(self, screen: Screen, *, only_main: bool) -> HttpResponse:
+        """The page's script needs only the part that it swaps in."""
         setup = self._journey.setup
         rules, words = setup.rules, setup.words
         titles = {setup.condition(job_id).params.title for job_id in setup.open_jobs.values()}
         title = screen.condition.params.title if screen.condition else titles.pop() if len(titles) == 1 else ""
         context: dict[str, Any] = {
+            "layout": "crowd/main.html" if only_main else "base_bare.html",
             "words": words,
             "language": rules.language,
             "direction": "rtl" if rules.language.partition("-")[0] in RIGHT_TO_LEFT else "ltr",

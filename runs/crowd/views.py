@@ -1,13 +1,13 @@
 """Participants' pages, open to anyone with a study's link. No address of theirs is stored or logged."""
 
 import secrets
-import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.views.decorators.csrf import csrf_exempt
@@ -18,15 +18,12 @@ from runs.crowd.journey import Journey, Screen
 from runs.crowd.models import Page
 from runs.crowd.screens import Drawing
 from runs.crowd.submission import Reply
+from runs.crowd.turns import in_turn
 from runs.sql import query
 from workflows.values import digest
 
 COOKIE = "crowdhub_participant"
 COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers keep one
-
-# Visits take turns at the database anyway. Were one drawing its page meanwhile, the writer would have to win the
-# interpreter back from it after every statement, which cuts the rate to a third.
-_one_at_a_time = threading.Lock()
 
 
 # Forms carry a proof of who the participant is in place of Django's token, which changes when somebody signs in to
@@ -44,8 +41,7 @@ def task(request: HttpRequest, token: str) -> HttpResponse:
     if not (found := query(sql, token)):
         raise Http404
     visit = Visit(request, *found[0])
-    with _one_at_a_time:
-        response = visit.respond()
+    response = in_turn(visit.take)
     response["Cache-Control"] = "no-store"
     if COOKIE not in request.COOKIES and request.method != "POST" and not visit.link_key:
         secure = settings.SESSION_COOKIE_SECURE
@@ -68,26 +64,27 @@ class Visit:
             self._pseudonym = "p" + digest(f"{project_id} {self.secret}".encode())[:15]
         self._proof = salted_hmac("task form", self.secret, algorithm="sha256").hexdigest()[:32]
 
-    def respond(self) -> HttpResponse:
-        """Answers are committed before anything is sent back, and the page is drawn with no transaction open."""
+    def take(self) -> Callable[[], HttpResponse]:
+        """Does what was asked, inside a transaction. Gives what draws the response, once that is committed."""
         request, posted = self._request, self._posted
-        with transaction.atomic():
-            journey = Journey(self._study_id, self._pseudonym)
-            drawing = Drawing(journey, self._pseudonym, self._proof)
-            if not self._pseudonym or (journey.setup.rules.access == "personal" and not self.link_key):
-                screen: Screen | None = Screen("needs_link")
-            elif request.method != "POST":
-                screen = journey.screen()
-                if screen.name == "welcome":
-                    query("UPDATE crowd_study SET visits = visits + 1 WHERE id = %s", self._study_id)
-            elif not constant_time_compare(posted.get("proof", ""), self._proof):
-                screen = Screen("no_cookie")
-            else:
-                screen = self._act(journey, drawing, posted)
-                next_screen = screen or journey.screen()
-                if request.headers.get("X-Requested-With") == "fetch":
-                    screen = next_screen
-        return drawing.response(screen) if screen else HttpResponseRedirect(request.get_full_path(), status=303)
+        is_fetch = request.headers.get("X-Requested-With") == "fetch"
+        journey = Journey(self._study_id, self._pseudonym)
+        drawing = Drawing(journey, self._pseudonym, self._proof)
+        if not self._pseudonym or (journey.setup.rules.access == "personal" and not self.link_key):
+            screen = Screen("needs_link")
+        elif request.method != "POST":
+            screen = journey.screen()
+            if screen.name == "welcome":
+                query("UPDATE crowd_study SET visits = visits + 1 WHERE id = %s", self._study_id)
+        elif not constant_time_compare(posted.get("proof", ""), self._proof):
+            screen = Screen("no_cookie")
+        elif aside := self._act(journey, drawing, posted):
+            screen = aside
+        else:
+            screen = journey.screen()
+            if not is_fetch:
+                return partial(HttpResponseRedirect, request.get_full_path(), status=303)
+        return partial(drawing.response, screen, only_main=is_fetch)
 
     def _act(self, journey: Journey, drawing: Drawing, posted: Any) -> Screen | None:
         """Gives a screen only where it is not simply the next on the path."""

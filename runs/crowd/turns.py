@@ -1,0 +1,52 @@
+"""Visits that arrive together share one commit.
+
+They would take turns at the database anyway, and the commit is the largest part of each. One thread serves them all,
+because beside other busy threads it would have to win the interpreter back after every statement.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from django.db import transaction
+from django.http import HttpResponse
+
+Visit = Callable[[], Callable[[], HttpResponse]]  # changes the database, and gives what draws the response
+
+_waiting: deque[tuple[Visit, Future[HttpResponse]]] = deque()
+_serving = threading.Lock()
+
+
+def in_turn(visit: Visit) -> HttpResponse:
+    """The response is drawn only after the commit. A visit that fails takes no other's changes with it."""
+    response: Future[HttpResponse] = Future()
+    _waiting.append((visit, response))
+    with _serving:
+        if not response.done():
+            _serve([_waiting.popleft() for _ in range(len(_waiting))])
+    return response.result()
+
+
+def _serve(visits: list[tuple[Visit, Future[HttpResponse]]]) -> None:
+    drawings = []
+    try:
+        with transaction.atomic():
+            for visit, response in visits:
+                try:
+                    with transaction.atomic():
+                        drawings.append((visit(), response))
+                except Exception as error:
+                    if transaction.get_rollback():  # the database has dropped the whole transaction
+                        raise
+                    response.set_exception(error)
+    except Exception as error:
+        for _, response in visits:
+            if not response.done():
+                response.set_exception(error)
+        return
+    for draw, response in drawings:
+        try:
+            response.set_result(draw())
+        except Exception as error:
+            response.set_exception(error)
