@@ -13,9 +13,8 @@ MAX_PARAMETERS = 900
 
 
 def query(sql: str, *parameters: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return cursor.fetchall()
+    # Fetching everything ends the statement, so the cursor needs no closing.
+    return connection.cursor().execute(sql, parameters).fetchall()
 
 
 def query_in(sql: str, *parameters: Any, among: Iterable[Any]) -> Iterator[Any]:
