@@ -23,7 +23,8 @@ from runs.engine.queues import next_turn
 from runs.models import Cluster
 from runs.notifications import courier, outbox
 from runs.schedules import firing
-from workflows.spec import DEFAULT_QUEUE
+from workflows.blocks.registry import block_types
+from workflows.spec import DEFAULT_QUEUE, WorkflowSpec
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,14 @@ LAST_DELIVERIES_SECONDS = 5
 
 def default_workers() -> int:
     return min(max(os.cpu_count() or 1, 4), 8)
+
+
+def _load_what_workers_need() -> None:
+    """Before forking, so that they share one copy, and none is slow on its first step."""
+    for module in ("runs.engine.tasks", "workflows.sandbox.python"):
+        import_module(module)
+    for model in (WorkflowSpec, block_types()["lambda"].Params):
+        model.model_rebuild()
 
 
 class Supervisor:
@@ -74,7 +83,7 @@ class Supervisor:
             Cluster.objects.filter(pk__in=[each.pk for each in Cluster.objects.all() if not is_alive(each)]).delete()
         post.cluster_id, post.queues = self._record.pk, tuple(self._record.queues)
         post.only_runs = None if self._record.only_runs is None else frozenset(self._record.only_runs)
-        import_module("runs.engine.tasks")  # before forking, so that the workers share one copy of it and of NumPy
+        _load_what_workers_need()
         gc.freeze()  # or the children's collections would copy every page that they share with us
         self._workers = Child(partial(run_workers, self._record.workers, self._listener))
         self._web = Child(partial(serve_pages, self._listener)) if self._listener else None

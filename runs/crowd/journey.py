@@ -13,7 +13,7 @@ from django.utils.crypto import get_random_string
 from runs.crowd import admission, assignment, orders, submission
 from runs.crowd.admission import FOR_GOOD, Status
 from runs.crowd.assignment import Handout, Stage
-from runs.crowd.models import Answer, Enrolment, Page, Participation
+from runs.crowd.models import Answer, Enrolment, Job, Page, Participation
 from runs.crowd.studies import Condition, current_setup
 from runs.crowd.submission import Reply
 from runs.sql import fetch, from_json, query, to_json, update
@@ -36,6 +36,7 @@ class Journey:
         """A rehearsal plays one condition by itself, whatever the hour."""
         self.setup, self._name, self._rehearsing = current_setup(study_id), name, rehearsing
         self.participant = assignment.find_participant(self.setup.project_id, self.setup.study.source, name)
+        self.answered: Job | None = None  # whose progress the caller announces before it commits
         where = "participant_id = %s AND study_id = %s"
         self.person = fetch(Participation, where, self.participant.pk, study_id) if self.participant else None
 
@@ -120,7 +121,8 @@ class Journey:
                     orders.announce(job)
         elif page.stage == enrolment.stage == Stage.TRAINING:
             update(enrolment, stage=Stage.FEEDBACK.value)
-        orders.announce(condition.job, only_if_full=bool(self._rehearsing))
+        orders.announce(condition.job, only_if_full=True)
+        self.answered = condition.job
         self.setup = current_setup(self.setup.study.pk)
 
     def stop(self, stopped: bool = True) -> None:

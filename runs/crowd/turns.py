@@ -12,7 +12,11 @@ from concurrent.futures import Future
 from django.db import transaction
 from django.http import HttpResponse
 
-Visit = Callable[[], Callable[[], HttpResponse]]  # changes the database, and gives what draws the response
+from runs.crowd import orders
+from runs.crowd.models import Job
+
+# Changes the database. Gives what draws the response, and the job that it answered, if any.
+Visit = Callable[[], tuple[Callable[[], HttpResponse], Job | None]]
 
 _waiting: deque[tuple[Visit, Future[HttpResponse]]] = deque()
 _serving = threading.Lock()
@@ -29,17 +33,21 @@ def in_turn(visit: Visit) -> HttpResponse:
 
 
 def _serve(visits: list[tuple[Visit, Future[HttpResponse]]]) -> None:
-    drawings = []
+    drawings, answered = [], set()
     try:
         with transaction.atomic():
             for visit, response in visits:
                 try:
                     with transaction.atomic():
-                        drawings.append((visit(), response))
+                        draw, job = visit()
+                    drawings.append((draw, response))
+                    answered.add(job)
                 except Exception as error:
                     if transaction.get_rollback():  # the database has dropped the whole transaction
                         raise
                     response.set_exception(error)
+            for job in filter(None, answered):
+                orders.announce(job)
     except Exception as error:
         for _, response in visits:
             if not response.done():

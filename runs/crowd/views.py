@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods
 
 from runs.crowd import assignment
 from runs.crowd.journey import Journey, Screen
-from runs.crowd.models import Page
+from runs.crowd.models import Job, Page
 from runs.crowd.screens import Drawing
 from runs.crowd.submission import Reply
 from runs.crowd.turns import in_turn
@@ -64,8 +64,8 @@ class Visit:
             self._pseudonym = "p" + digest(f"{project_id} {self.secret}".encode())[:15]
         self._proof = salted_hmac("task form", self.secret, algorithm="sha256").hexdigest()[:32]
 
-    def take(self) -> Callable[[], HttpResponse]:
-        """Does what was asked, inside a transaction. Gives what draws the response, once that is committed."""
+    def take(self) -> tuple[Callable[[], HttpResponse], Job | None]:
+        """Does what was asked, inside the transaction of `in_turn`."""
         request, posted = self._request, self._posted
         is_fetch = request.headers.get("X-Requested-With") == "fetch"
         journey = Journey(self._study_id, self._pseudonym)
@@ -83,8 +83,8 @@ class Visit:
         else:
             screen = journey.screen()
             if not is_fetch:
-                return partial(HttpResponseRedirect, request.get_full_path(), status=303)
-        return partial(drawing.response, screen, only_main=is_fetch)
+                return partial(HttpResponseRedirect, request.get_full_path(), status=303), journey.answered
+        return partial(drawing.response, screen, only_main=is_fetch), journey.answered
 
     def _act(self, journey: Journey, drawing: Drawing, posted: Any) -> Screen | None:
         """Gives a screen only where it is not simply the next on the path."""
