@@ -15,7 +15,7 @@ from workflows.versions import save_workflow
 
 EXAMPLES = Path(__file__).with_name("examples")
 PROJECT = "Example: library feedback"
-PAGES_PER_SECOND = 2  # slow enough to watch
+PAGES_PER_SECOND = 1  # slow enough to watch
 
 
 def start_demo() -> tuple[User, Run]:

@@ -78,7 +78,7 @@ class Do(BlockType):
         if order.is_open and not run.is_rehearsal:
             return Wait(reason="Waits for people to answer through its link.", for_person=True)
         if order.is_open and not rehearsal.play(order, self._turns(run, order, subjects, conditions), most=run.pace):
-            return Wait(until=time.time() + 0.5, reason="The rehearsal is playing slowly, to be watched.")
+            return Wait(until=time.time() + 0.5)
         orders.close_order(order, complete=True)
         if not order.is_complete:
             raise BlockError("The block was stopped before its answers were in.")
