@@ -97,11 +97,9 @@ def test_a_controlled_study_from_consent_to_code_on_a_phone_and_a_desktop(site, 
     see(arrive(desktop, f"{link}?p=k2", "IT"), "These do not count")
     see(arrive(desktop, f"{link}?p=k3", "IT"), "Every place is taken")
 
-    press(phone, "Do some more")
-    expect(phone.locator("#answers")).to_be_visible()
-    choose(phone, "yes")
-    press(phone, "Submit")
+    phone.goto(f"{link}?p=k0")
     see(phone, "You have finished")
+    expect(phone.get_by_role("button")).to_have_count(0)  # having read the debrief, they can do no more
     expect(phone.locator("#code")).to_have_text(code)
     counted = "SELECT responses ->> 'label', COUNT(*) FROM crowd_answer WHERE status = 'counted' GROUP BY 1"
-    assert site.sql(counted) == [("yes", 4)]
+    assert site.sql(counted) == [("yes", 2)]

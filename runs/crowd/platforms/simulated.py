@@ -22,10 +22,10 @@ def simulated_turns(order: Order, seed: int) -> Iterator[None]:
     job = order.job
     condition, fewest_missing, fruitless = current_setup(job.study_id).condition(job.pk), order.missing, 0
     for number in count(order.turns_played):
-        order.turns_played = number
         person = Person(condition, number, seed)
         while person.act():
             yield
+        order.turns_played = number + 1
         sql = "SELECT is_open, total - collected - reused + excluded FROM crowd_order WHERE id = %s"
         [(is_open, missing)] = query(sql, order.pk)
         fewest_missing, fruitless = (

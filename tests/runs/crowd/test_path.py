@@ -5,7 +5,7 @@ import pytest
 from runs.crowd import control
 from runs.crowd.models import Answer, Enrolment, Job, Order, Participant, Participation, Study
 from tests.lab import crowd_task
-from tests.runs.crowd.people import Person, publish, with_gold
+from tests.runs.crowd.people import Person, let_time_pass, publish, with_gold
 from workflows.errors import Refusal
 
 AGE = {"ask": "choice", "name": "adult", "question": "Are you an adult?", "options": ["yes", "no"]}
@@ -155,6 +155,8 @@ def test_stopping_gives_the_code_and_frees_the_page(lab):
 
     assert (person.heading, ">CATS<" in person.html, 'lang="it"' in person.html) == ("Grazie", True, True)
     assert len(Person().start().items) == 2
+    let_time_pass()
+    assert len(person.send().items) == 2  # with no debrief, they may do some more
 
 
 def test_the_originals_gold_columns_are_understood_and_never_shown(lab):

@@ -4,7 +4,7 @@ import pytest
 
 from runs import services
 from runs.crowd.models import Answer, Job
-from runs.models import Run
+from runs.models import Run, Step
 from tests.lab import code, crowd_task, states, texts
 from workflows.errors import Refusal
 
@@ -117,6 +117,16 @@ def test_the_conditions_of_a_group_share_nobody(lab, options):
 
     assert {row["worker"] for row in outputs["a"]}.isdisjoint(row["worker"] for row in outputs["b"])
     assert [(row["experimental_group"], row["condition"]) for row in outputs["b"]] == [("g", "b")] * 12
+
+
+def test_a_rehearsal_played_a_page_at_a_time_gets_past_people_who_leave(lab):
+    blocks = {"ask": crowd_task(simulation={"drop_out": 0.5})}
+    run = lab.start(blocks, items=texts(4), simulate=True, pace=1)
+    for _ in range(60):
+        Step.objects.filter(state="waiting").update(due_at=1)
+        lab.work()
+
+    assert lab.finish(run)["outputs"] == lab.run(blocks, items=texts(4), simulate=True, name="Quick")["outputs"]
 
 
 def test_an_interrupted_rehearsal_ends_like_an_uninterrupted_one(lab):
