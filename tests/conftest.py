@@ -1,8 +1,13 @@
 import shutil
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.installation import Installation
+
+# The same examples every time, and no limit on time, so that a failure is never a busy machine's.
+settings.register_profile("steady", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("steady")
 
 
 @pytest.fixture
