@@ -1,13 +1,12 @@
 """Removing stored data that nothing refers to any more, such as a deleted project's items and answers."""
 
 import time
-from collections.abc import Iterator
-from itertools import islice
 
 from django.db import transaction
 
 from runs.sql import query, query_in
 from workflows import projects
+from workflows.values import batches
 
 GRACE_SECONDS = 600  # a run's graph and items are stored a little before the run is
 PER_COMMIT = 200
@@ -35,7 +34,7 @@ def remove_unused_outputs(*, grace: float = GRACE_SECONDS) -> None:
     old = "(saved_at IS NULL OR saved_at <= %s)"
     unused = _column(f"SELECT hash FROM runs_output WHERE {old}", time.time() - grace)
     unused -= _column(_IN_ENTRIES, 0) | _column(_IN_RUNS, 0, 0, 0) | _column(_IN_GATES)
-    for some in _in_turns(unused):
+    for some in map(set, batches(unused, PER_COMMIT)):
         with transaction.atomic():
             some -= _column(_IN_ENTRIES, last_entry) | _column(_IN_RUNS, *[last_run] * 3)
             list(query_in(f"DELETE FROM runs_output WHERE {old} AND hash IN ({{}})", time.time() - grace, among=some))
@@ -45,7 +44,7 @@ def remove_unused_outputs(*, grace: float = GRACE_SECONDS) -> None:
 def _remove_unused_chunks() -> None:
     """A chunk whose output is not stored yet may go too: `save_headers` puts back any that it misses."""
     [(last_output,)] = query("SELECT COALESCE(MAX(rowid), 0) FROM runs_output")
-    for some in _in_turns(_column("SELECT hash FROM runs_chunk") - _column(_IN_OUTPUTS)):
+    for some in map(set, batches(_column("SELECT hash FROM runs_chunk") - _column(_IN_OUTPUTS), PER_COMMIT)):
         with transaction.atomic():
             # A little before the last, since SQLite gives a deleted last row's number to the next.
             some -= _column(_IN_OUTPUTS + " AND output.rowid > %s", last_output - 1000)
@@ -54,9 +53,3 @@ def _remove_unused_chunks() -> None:
 
 def _column(sql: str, *parameters: object) -> set[str]:
     return {value for (value,) in query(sql, *parameters)}
-
-
-def _in_turns(hashes: set[str]) -> Iterator[set[str]]:
-    remaining = iter(hashes)
-    while some := set(islice(remaining, PER_COMMIT)):
-        yield some

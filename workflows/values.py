@@ -11,13 +11,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import orjson
 
 from workflows.errors import BlockError
 
 Row = dict[str, Any]
+T = TypeVar("T")
 
 CHUNK_ROWS = 1000
 INTEGERS = range(-(2**63), 2**64)
@@ -27,6 +28,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def batches(things: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(things)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def as_text(cell: Any) -> str:
@@ -62,8 +69,8 @@ class Value:
         """A table from rows, of which only one chunk is held decoded at a time."""
         chunks: list[bytes] = []
         columns: dict[str, None] = {}
-        count, remaining = 0, iter(rows)
-        while batch := list(islice(remaining, CHUNK_ROWS)):
+        count = 0
+        for batch in batches(rows, CHUNK_ROWS):
             chunks.append(_encode(batch, first_row=count))
             columns.update(dict.fromkeys(chain.from_iterable(batch)))
             count += len(batch)

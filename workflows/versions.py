@@ -20,7 +20,7 @@ def save_workflow(*, project: Project, spec: WorkflowSpec, saved_by: Any = None)
     """Save a version of the project's workflow of this name, which is created if it is new."""
     check_workflows(project, [spec])
     workflow, _ = project.workflows.get_or_create(name=spec.name)
-    return save_version(workflow=workflow, spec=spec, saved_by=saved_by)
+    return _save_valid(workflow, spec, saved_by)
 
 
 def save_version(
@@ -35,6 +35,12 @@ def save_version(
     `before_saving` gets the latest version inside the transaction, and may refuse.
     """
     validate(spec)
+    return _save_valid(workflow, spec, saved_by, before_saving)
+
+
+def _save_valid(
+    workflow: Workflow, spec: WorkflowSpec, saved_by: Any, before_saving: Callable[[Version | None], None] | None = None
+) -> Version:
     restricted = restricted_labels(spec, saved_by)
     with transaction.atomic():
         Workflow.objects.select_for_update().get(pk=workflow.pk)

@@ -98,7 +98,7 @@ def judge_attributes(setup: Setup, person: Participation) -> Participation.Statu
     except BlockError:  # text where the condition compares numbers, which cannot meet it
         return Status.SCREENED_OUT
     for quota in rules.quotas:
-        for answer in _answers(attributes.get(quota.question)):
+        for answer in quota_answers(attributes.get(quota.question)):
             if quota.answer in ("", answer) and _is_filled(quota, answer, person):
                 return Status.OVER_QUOTA
     return Status.ADMITTED
@@ -116,10 +116,11 @@ def _is_filled(quota: Quota, answer: str, person: Participation) -> bool:
         alike = (
             arm
             for arm, text in others
-            if mine.intersection(arm.split()) and answer in _answers(from_json(text).get(quota.question))
+            if mine.intersection(arm.split()) and answer in quota_answers(from_json(text).get(quota.question))
         )
         return len(list(islice(alike, quota.max))) == quota.max
 
 
-def _answers(response: object) -> list[str]:
+def quota_answers(response: object) -> list[str]:
+    """What a response counts towards: each of its options, where several were chosen."""
     return [as_text(part) for part in (response if isinstance(response, list) else [response])]

@@ -12,7 +12,7 @@ from runs.crowd.params import ORDER_COLUMN, DoParams
 from runs.crowd.subjects import Subject, Subjects
 from runs.models import Source
 from runs.sql import fetch, from_json, query, query_in, update
-from workflows.values import Row, Value
+from workflows.values import Row, Value, batches
 
 _CONDITIONS_MET = (
     "SELECT block_uid FROM crowd_enrolment JOIN crowd_job job ON job.id = job_id"
@@ -37,7 +37,7 @@ def collect(order: Order, params: DoParams, subjects: Subjects) -> Value:
 
 def with_unit_ids(job_id: int, subjects: Iterable[Subject]) -> Iterator[dict[int, Subject]]:
     """Leaves out any that the job has no unit for."""
-    for batch in orders.batches(subjects, orders.UNITS_PER_COMMIT):
+    for batch in batches(subjects, orders.UNITS_PER_COMMIT):
         sql = "SELECT key, id FROM crowd_unit WHERE job_id = %s AND key IN ({})"
         ids = dict(query_in(sql, job_id, among=(subject.key for subject in batch)))
         yield {ids[subject.key]: subject for subject in batch if subject.key in ids}

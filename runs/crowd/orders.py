@@ -1,9 +1,8 @@
 """What runs want from jobs: opening and closing orders, and counting answers towards them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
 from django.dispatch import Signal
@@ -15,8 +14,6 @@ from runs.models import Source
 from runs.sql import execute_many, query, query_in
 from workflows.errors import BlockError
 from workflows.values import digest
-
-T = TypeVar("T")
 
 UNITS_PER_COMMIT = 2000
 
@@ -34,12 +31,6 @@ _UNITS_OF_ORDER = "SELECT unit_id FROM crowd_demand WHERE order_id = %s"
 
 def position_of(name: str) -> int:
     return int(digest(name.encode())[:13], 16)
-
-
-def batches(things: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(things)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def open_order(order: Order, *, items: int) -> None:

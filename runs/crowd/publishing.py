@@ -15,6 +15,7 @@ from runs.crowd.subjects import Subjects
 from runs.models import Run
 from runs.sql import execute_many, query, to_json
 from workflows.errors import BlockError
+from workflows.values import batches
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def _add_units(order: Order, subjects: Subjects) -> list[int]:
     A unit that is there already changes only where an erasure has blanked it.
     """
     gold_keys, job = [], order.job
-    for batch in orders.batches(subjects, orders.UNITS_PER_COMMIT):
+    for batch in batches(subjects, orders.UNITS_PER_COMMIT):
         units = [
             (job.pk, s.key, to_json(s.shown), to_json(s.gold), orders.position_of(f"{job.seed} {s.key}")) for s in batch
         ]

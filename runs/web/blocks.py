@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from runs import reports
 from runs.engine import store
 from runs.engine.execution import NOTHING
+from runs.engine.frozen import load_plan
 from runs.engine.plan import Plan
 from runs.engine.states import ERASED
 from runs.models import Attempt, Run
@@ -24,7 +25,7 @@ PREVIEW_BYTES = 20_000
 
 
 def plan_with(run: Run, label: str) -> Plan:
-    plan = store.load_plan(run.graph_id)
+    plan = load_plan(run.graph_id)
     if label not in plan.steps_of:
         raise Refusal(f"Run {run.pk} has no block “{label}”. {suggest(label, plan.steps_of)}")
     return plan
@@ -32,7 +33,7 @@ def plan_with(run: Run, label: str) -> Plan:
 
 def frozen_graph(run: Run) -> dict[str, Any]:
     """What it takes to draw the run, parents first. A block's parameters come with its details."""
-    plan = store.load_plan(run.graph_id)
+    plan = load_plan(run.graph_id)
     types, specs = block_types(), plan.spec.blocks
     arcs = [(*split_arc(name), label) for label, block in specs.items() for name in block.after]
     ports = {label: _ports(block) for label, block in specs.items()}

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from pydantic import ValidationError
 
 from runs import reports
-from runs.engine import store
+from runs.engine.frozen import load_plan
 from runs.models import CacheEntry, Run
 from workflows.errors import BlockError
 from workflows.expansion import REFERENCE
@@ -24,7 +24,7 @@ Reason = tuple[str, str]  # a code for scripts, and a sentence for people
 
 def entries_of(run: Run, label: str) -> QuerySet[CacheEntry]:
     """The block's entries from every run of its workflow."""
-    uid = store.load_plan(run.graph_id).spec.blocks[label].id
+    uid = load_plan(run.graph_id).spec.blocks[label].id
     return CacheEntry.objects.filter(workflow_id=run.workflow_id, block_uid=uid)
 
 
@@ -46,7 +46,7 @@ def changed_params(first: BlockSpec, second: BlockSpec) -> list[str]:
 
 
 def _reasons(run: Run, label: str, view: dict[str, Any]) -> tuple[list[Reason], int | None]:
-    plan = store.load_plan(run.graph_id)
+    plan = load_plan(run.graph_id)
     node = plan.last_step(label)
     if view["cached"]:
         origin = CacheEntry.objects.values_list("run_id", flat=True).get(pk=view["entry"])
@@ -94,8 +94,8 @@ def _differences(run: Run, label: str, previous: CacheEntry, before: Run) -> Ite
     if before.source_key != run.source_key:
         yield "source", f"Run {before.pk} was {_source(before)} and this one is {_source(run)}. They share nothing."
         return
-    now = store.load_plan(run.graph_id).spec.blocks[label]
-    then = store.load_plan(before.graph_id).spec.blocks[previous.label]
+    now = load_plan(run.graph_id).spec.blocks[label]
+    then = load_plan(before.graph_id).spec.blocks[previous.label]
     if now.type != then.type:
         yield "type", f"The block was of type “{then.type}” in run {before.pk}."
     elif names := changed_params(then, now):
@@ -133,7 +133,7 @@ def _changed_references(run: Run, before: Run, block: BlockSpec, names: list[str
         used += REFERENCE.finditer(repr(written.options.get("for_each")))
     if before.date != run.date and any(match[1] for match in used):
         yield "date", f"The block uses the run's date, which was {before.date} then and is {run.date} now."
-    old, new = (store.load_plan(each.graph_id).spec.parameters for each in (before, run))
+    old, new = (load_plan(each.graph_id).spec.parameters for each in (before, run))
     parameters = dict.fromkeys(match[5] for match in used if match[5])
     if changed := [name for name in parameters if repr(old.get(name)) != repr(new.get(name))]:
         yield "parameter", f"The block uses parameters of the workflow that have other values now: {_listed(changed)}."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from runs.engine import store
+from runs.engine.frozen import load_plan
 from runs.models import Run
 from runs.web.caching import changed_params
 
@@ -12,7 +13,7 @@ Pair = tuple[str | None, str | None]  # a block's label in each run
 
 def pair_blocks(first: Run, second: Run) -> list[Pair]:
     """Blocks match by id, which outlives a rename, and failing that by label."""
-    one, other = store.load_plan(first.graph_id), store.load_plan(second.graph_id)
+    one, other = load_plan(first.graph_id), load_plan(second.graph_id)
     by_id = {block.id: label for label, block in other.spec.blocks.items() if first.workflow_id == second.workflow_id}
     partners = {label: by_id.get(one.spec.blocks[label].id) for label in one.steps_of}
     unmatched = other.steps_of.keys() - partners.values()
@@ -26,7 +27,7 @@ def compare_blocks(first: Run, second: Run, pairs: Sequence[Pair]) -> list[dict[
     """`changed_params` and `same_output` are None where one side has nothing to compare."""
     runs = (first, second)
     sides = [_sides(run, [label for pair in pairs if (label := pair[at])]) for at, run in enumerate(runs)]
-    specs = [store.load_plan(run.graph_id).spec.blocks for run in runs]
+    specs = [load_plan(run.graph_id).spec.blocks for run in runs]
     compared = []
     for left, right in pairs:
         a, b = sides[0].get(left), sides[1].get(right)
@@ -39,7 +40,7 @@ def compare_blocks(first: Run, second: Run, pairs: Sequence[Pair]) -> list[dict[
 
 
 def _sides(run: Run, labels: list[str]) -> dict[str | None, dict[str, Any]]:
-    plan, steps = store.load_plan(run.graph_id), store.Steps(run.pk)
+    plan, steps = load_plan(run.graph_id), store.Steps(run.pk)
     steps.load(number for label in labels for number in plan.steps_of[label])
     outputs = store.outputs_of(run.pk, [plan.last_step(label).number for label in labels])
     sides: dict[str | None, dict[str, Any]] = {}

@@ -16,7 +16,7 @@ from runs.crowd.studies import current_setup
 from runs.crowd.subjects import Subjects
 from runs.crowd.submission import Reply
 from workflows.errors import BlockError, Refusal
-from workflows.values import Row, Value, as_text
+from workflows.values import Row, Value, as_text, batches
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +99,7 @@ def _shuffled_pages(
     for worker in sorted(work):
         answers = [recorded for _, recorded in sorted(work[worker].items())]
         draws.shuffle(answers)
-        pages += [(worker, page) for page in orders.batches(answers, params.items_per_page)]
+        pages += [(worker, page) for page in batches(answers, params.items_per_page)]
     draws.shuffle(pages)
     return pages
 

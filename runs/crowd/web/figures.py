@@ -9,13 +9,13 @@ from django.db import models
 from django.db.models import Count, ExpressionWrapper, Q, Sum
 
 from runs.crowd import admission
+from runs.crowd.admission import quota_answers
 from runs.crowd.models import Order, Participation, Study
 from runs.crowd.studies import Setup, current_setup
 from runs.crowd.web import people
 from runs.crowd.web.people import Standing
 from runs.models import Source
 from runs.sql import from_json, query
-from workflows.values import as_text
 
 TIMED_PAGES = 1000
 PACE_ANSWERS = 500
@@ -173,9 +173,8 @@ def _quotas(setup: Setup, labels: dict[str, str]) -> list[dict[str, Any]]:
             Counter, {each.value: Counter() for each in options[quota.question]}
         )
         for arm, attributes, count in holders:
-            response = attributes.get(quota.question)
-            for answer in response if isinstance(response, list) else [response]:
-                used[as_text(answer)].update(dict.fromkeys(arm, count))
+            for answer in quota_answers(attributes.get(quota.question)):
+                used[answer].update(dict.fromkeys(arm, count))
         most_used = sorted(used, key=lambda answer: -used[answer].total())[:QUOTA_ANSWERS]
         rows += [
             {
