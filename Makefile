@@ -8,7 +8,7 @@ PAGES := static/dist/manifest.json
 # Every process that the tests start would otherwise compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint build
+.PHONY: demo test test-cluster chaos soak bench try-llama lint build
 
 demo: $(PAGES)
 	$(BIN)/crowdhub demo
@@ -18,6 +18,40 @@ test: .venv/.dev-installed $(PAGES)
 		echo "The browser tests need Chromium on PATH. On Debian: sudo apt install chromium. On Ubuntu: sudo snap"; \
 		echo "install chromium. Elsewhere: install Chromium or Chrome, and put it on PATH as chromium."; exit 1; }
 	$(BIN)/pytest -n 3 --dist worksteal
+
+# The same tests, on PostgreSQL and Redis servers of their own.
+test-cluster: .venv/.dev-installed $(PAGES)
+	$(BIN)/python -m tests.servers $(BIN)/pytest -n 3 --dist worksteal
+
+# The long runs of docs/faults.md.
+ON ?= sqlite postgres
+SEED ?= 1
+FAULTS ?= 216
+MINUTES ?= 20
+chaos: .venv/.dev-installed $(PAGES)
+	for each in $(ON); do $(BIN)/python -m tests.chaos faults $$each --seed $(SEED) --count $(FAULTS) || exit; done
+
+soak: .venv/.dev-installed $(PAGES)
+	for each in $(ON); do $(BIN)/python -m tests.chaos soak $$each --minutes $(MINUTES) || exit; done
+
+# The engine and the task pages, beside the peers whose benchmark scripts are in PEERS. See docs/benchmarks.md.
+PEERS ?= ../shared/peers
+bench: .venv/.dev-installed $(PAGES)
+	$(BIN)/python -m tests.benchmarks.side_by_side $(PEERS)
+
+# Optional: the model platform against a real server. It downloads about 300 MB, and keeps all in .llama/.
+LLAMA_SERVER ?= .llama/conda/bin/llama-server
+try-llama: .venv/.dev-installed $(LLAMA_SERVER) .llama/model.gguf
+	$(BIN)/python -m tests.trials.llama_cpp $(LLAMA_SERVER) .llama/model.gguf
+
+.llama/conda/bin/llama-server:
+	@micromamba create -y -q -p "$(CURDIR)/.llama/conda" -c conda-forge llama.cpp || { \
+		echo "micromamba could not install llama.cpp. Name your own: make try-llama LLAMA_SERVER=/path/to/llama-server"; exit 1; }
+
+.llama/model.gguf:
+	$(PYTHON) -m venv .llama/converter
+	.llama/converter/bin/python -m pip install --quiet --disable-pip-version-check gguf huggingface-hub safetensors
+	.llama/converter/bin/python -m tests.trials.to_gguf HuggingFaceTB/SmolLM2-135M-Instruct $@
 
 lint: .venv/.dev-installed static/node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -12,7 +12,9 @@ from django.urls import path, reverse
 from django.utils.decorators import method_decorator
 
 
-class AdminConfig(apps.AdminConfig):
+class AdminConfig(apps.SimpleAdminConfig):
+    """Models are registered when the addresses are loaded, which most commands never do."""
+
     default_site = "crowdhub.admin_site.AdminSite"
 
 
@@ -25,10 +27,12 @@ class AdminSite(admin.AdminSite):
     def get_urls(self) -> list[Any]:
         from crowdhub.admin.block_types import block_types
         from crowdhub.admin.health import health
+        from crowdhub.admin.retention import retention_page
 
         # Django's shortcut gives any staff member any object's address, and a job's address is its secret.
         urls = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
         urls.insert(0, path("block-types/", self.admin_view(block_types), name="block-types"))
+        urls.insert(0, path("retention/", self.admin_view(retention_page), name="retention"))
         return [path("health/", self.admin_view(health), name="health"), *urls]
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:

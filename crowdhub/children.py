@@ -1,5 +1,6 @@
 """The processes that the supervisor forks: the web server and the django-q cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -18,6 +19,9 @@ from django_q.signals import post_spawn
 
 from runs.engine.calls import post
 
+logger = logging.getLogger(__name__)
+
+SOCKET_MESSAGE_BYTES = 4096
 FORK = multiprocessing.get_context("fork")
 
 
@@ -35,6 +39,7 @@ class Child:
         connections.close_all()  # an SQLite connection must not cross a fork
         self._process = FORK.Process(target=self._enter)
         self._process.start()
+        self._is_stopped = False
 
     def is_alive(self) -> bool:
         return self._process.is_alive()
@@ -42,14 +47,17 @@ class Child:
     def has_failed(self) -> bool:
         return bool(self._process.exitcode)
 
-    def stop(self, *, grace: float = 0) -> None:
-        if grace:
-            self._process.terminate()
-            self._process.join(grace)
+    def ask_to_stop(self) -> None:
+        self._process.terminate()
+
+    def stop(self) -> None:
+        if self._is_stopped:  # its id may be another's by now
+            return
         self._process.kill()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid or 0, signal.SIGKILL)
         self._process.join()
+        self._is_stopped = True
 
     def _enter(self) -> None:
         assert self._lifeline
@@ -58,7 +66,11 @@ class Child:
         os.dup2(2, 1)  # standard output is the command's own
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
-        self._body()
+        try:
+            self._body()
+        except Exception:
+            logger.exception("A child of the supervisor failed.")  # multiprocessing would print it past the log
+            raise SystemExit(1) from None
 
     @classmethod
     def end_with_supervisor(cls, **_: Any) -> None:
@@ -74,10 +86,17 @@ def serve_pages(listener: socket.socket) -> None:
     import uvicorn
 
     from crowdhub.asgi import application
+    from crowdhub.security.heads import BoundedHeads
 
     Child.end_with_supervisor()
     config = uvicorn.Config(
-        application, lifespan="off", log_config=None, access_log=False, ws_max_size=4096, timeout_graceful_shutdown=2
+        application,
+        http=BoundedHeads,
+        lifespan="off",
+        proxy_headers=False,
+        log_config=None,
+        access_log=False,
+        ws_max_size=SOCKET_MESSAGE_BYTES,
     )
     uvicorn.Server(config).run(sockets=[listener])
 

@@ -8,14 +8,26 @@ from pathlib import Path
 
 import platformdirs
 
+from workflows.errors import Refusal
+
+SHORTEST_KEY = 50
+
+
+def home_path() -> Path:
+    return Path(os.environ.get("CROWDHUB_HOME") or platformdirs.user_data_dir("crowdhub")).expanduser().resolve()
+
 
 def home_folder() -> Path:
-    folder = Path(os.environ.get("CROWDHUB_HOME") or platformdirs.user_data_dir("crowdhub")).expanduser().resolve()
+    folder = home_path()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
 
 def secret_key(home: Path) -> str:
+    if given := os.environ.get("CROWDHUB_SECRET_KEY", "").strip():
+        if len(given) < SHORTEST_KEY:
+            raise Refusal(f"CROWDHUB_SECRET_KEY needs at least {SHORTEST_KEY} random characters.")
+        return given
     path = home / "secret_key"
     if not path.exists():
         # Linking a finished file lets two first commands race, and both read the winner's whole key.
@@ -24,4 +36,4 @@ def secret_key(home: Path) -> str:
             draft.flush()
             os.fsync(draft.fileno())
             os.link(draft.name, path)
-    return path.read_text()
+    return path.read_text().strip()  # a copy made by hand may end in a line break

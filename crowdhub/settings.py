@@ -1,4 +1,4 @@
-"""Django settings. What an installation may change comes from the environment: see docs/commands.md."""
+"""Django settings. What an installation may change comes from the environment: see docs/settings.md."""
 
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -6,7 +6,10 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 
+from crowdhub.databases import checked_redis_url, database
 from crowdhub.home import home_folder, secret_key
+from crowdhub.telemetry import logs
+from crowdhub.telemetry.token import checked_token
 
 django_stubs_ext.monkeypatch()  # lets ModelAdmin[Run] and the like be written at run time
 env = environ.Env()
@@ -24,7 +27,23 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
+if SECURE_SSL_REDIRECT:
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = env.bool("CROWDHUB_HSTS_SUBDOMAINS", default=True)
+SECURE_REFERRER_POLICY = "same-origin"  # the address of a task, an invitation or a reset is its secret
+PROXIES = [each.strip() for each in env.list("CROWDHUB_PROXIES", default=["127.0.0.1", "::1"] if PUBLIC_URL else [])]
+
+IS_PUBLIC = bool(PUBLIC_URL)  # `serve` also sets it, when it listens beyond loopback
+TRUST_EVERY_USER = env.bool("CROWDHUB_TRUST_EVERY_USER", default=False)
+PASSWORD_RESET_TIMEOUT = 3 * 3600
+OIDC_ISSUER = env.str("CROWDHUB_OIDC_ISSUER", default="")
+OIDC_CLIENT_ID = env.str("CROWDHUB_OIDC_CLIENT_ID", default="")
+OIDC_CLIENT_SECRET = env.str("CROWDHUB_OIDC_CLIENT_SECRET", default="")
+OIDC_NAME = env.str("CROWDHUB_OIDC_NAME", default="your organisation")
+OIDC_DOMAINS = [each.strip().lower() for each in env.list("CROWDHUB_OIDC_DOMAINS", default=[])]
 
 SMTP_URL = env.str("CROWDHUB_SMTP_URL", default="")
 
@@ -33,8 +52,12 @@ INSTALLED_APPS = [
     "crowdhub.accounts",
     "workflows",
     "runs",
+    "runs.connections",
     "runs.crowd",
+    "runs.crowd.platforms.model",
+    "runs.crowd.platforms.prolific",
     "runs.flow",
+    "runs.money",
     "runs.notifications",
     "runs.schedules",
     "crowdhub.admin_site.AdminConfig",
@@ -53,6 +76,9 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "crowdhub.telemetry.middleware.TelemetryMiddleware",
+    "crowdhub.security.gate.StreamedBodyMiddleware",
+    "crowdhub.security.headers.HeadersMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -60,12 +86,16 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "crowdhub.security.auditing.AuditMiddleware",
+    "crowdhub.accounts.guessing.GuessingMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "crowdhub.outages.OutageMiddleware",
 ]
 
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000  # a page of 100 items, each with 200 questions
 DATA_UPLOAD_MAX_MEMORY_SIZE = 25_000_000  # a workflow at its size limit
+RATE_FACTOR = env.float("CROWDHUB_RATE_FACTOR", default=1.0)  # multiplies the limits on one address; 0 lifts them
 
 ROOT_URLCONF = "crowdhub.urls"
 
@@ -85,25 +115,16 @@ TEMPLATES = [
     },
 ]
 
-DATABASES = {
-    "default": {
-        "ENGINE": "crowdhub.sqlite",
-        "NAME": HOME / "crowdhub.sqlite3",
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
-        },
-    },
-}
+DATABASES = {"default": database(env.str("DATABASE_URL", default=""), HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = checked_redis_url(env.str("REDIS_URL", default=""))
 
 # django-q only carries "there is work": leases, attempts, timeouts and timers are the engine's.
 Q_CLUSTER = {
     "name": "default",
     "orm": "default",
-    "broker_class": "runs.engine.broker.Broker",
+    "broker_class": "runs.engine.redis_broker.Broker" if REDIS_URL else "runs.engine.broker.Broker",
     "workers": 2,
     "queue_limit": 2,
     "timeout": 10**8,
@@ -115,7 +136,9 @@ Q_CLUSTER = {
     "log_level": "WARNING",
 }
 
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 10_000}}}
+CHANNEL_LAYERS = {"default": {"BACKEND": "runs.live.memory_layer.Layer", "CONFIG": {"capacity": 10_000}}}
+if REDIS_URL:
+    CHANNEL_LAYERS = {"default": {"BACKEND": "runs.live.redis_layer.Layer", "CONFIG": {"hosts": [REDIS_URL]}}}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -123,6 +146,11 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": [
+        "workflows.web.parsers.BoundedJson",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "workflows.web.paging.Pages",
@@ -164,11 +192,11 @@ WHITENOISE_USE_FINDERS = True  # so that nobody has to run collectstatic
 WHITENOISE_AUTOREFRESH = ASSETS != PACKAGE  # a checkout is rebuilt while it serves
 WHITENOISE_IMMUTABLE_FILE_TEST = r"^/static/assets/"  # Vite names these by their content
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
-}
+METRICS_TOKEN = checked_token(env.str("CROWDHUB_METRICS_TOKEN", default=""))
+LOG_FORMAT = env.str("CROWDHUB_LOG_FORMAT", default="").lower() or "text"
+LOGGING = logs.configuration(
+    form=LOG_FORMAT,
+    level=env.str("CROWDHUB_LOG_LEVEL", default=""),
+    secrets=[SECRET_KEY, OIDC_CLIENT_SECRET, METRICS_TOKEN],
+    urls=[env.str("DATABASE_URL", default=""), REDIS_URL, SMTP_URL],
+)

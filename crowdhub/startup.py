@@ -1,42 +1,74 @@
 """Opening the home: Django set up, and the database created or migrated."""
 
-import fcntl
+import atexit
 import gc
 import os
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 
 from workflows.errors import Refusal
 
 
-def open_home(*, migrate: bool = True) -> None:
+def open_home(*, migrate: bool = True, check_key: bool = True) -> None:
     import django
-    from django.conf import settings
-    from django.db import DatabaseError
+    from django.db import DatabaseError, connections
 
-    # Start-up and large graphs make many objects and few cycles, so Python's usual 700 spends a fifth of the time.
-    gc.set_threshold(30_000)
+    # Large graphs make many objects and few cycles, so Python's usual 700 spends a fifth of the time.
+    # Older objects are then looked at after fewer rounds, or their cycles would hold memory for hours.
+    gc.set_threshold(30_000, 1, 1)
     os.environ["DJANGO_SETTINGS_MODULE"] = "crowdhub.settings"
     try:
-        django.setup()
-        with (settings.HOME / "migrate.lock").open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # two first commands may start together
-            if migrate and _lacks_migrations():
-                from django.core.management import call_command
+        with _loading_for_good():
+            django.setup()
+        atexit.register(connections.close_all)  # or SQLite would leave the latest commits in its log file
+        from workflows import audit
 
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        audit.called_by_command()
+        if migrate:
+            _migrate()
+            _join_other_machines(check_key)
     except (OSError, DatabaseError) as error:
-        raise Refusal(f"Cannot open CrowdHub's data: {error}. Check the folder that CROWDHUB_HOME names.") from None
+        shared = isinstance(error, DatabaseError) and os.environ.get("DATABASE_URL")
+        remedy = "the database that DATABASE_URL names" if shared else "the folder that CROWDHUB_HOME names"
+        raise Refusal(f"Cannot open CrowdHub's data: {' '.join(str(error).split())}. Check {remedy}.") from None
 
 
-def _lacks_migrations() -> bool:
-    # By file name, which is several times quicker than having Django load every migration.
-    from django.apps import apps
+@contextmanager
+def _loading_for_good() -> Iterator[None]:
+    """Modules are never garbage, so the collector need not look at them: now, later, or when the process ends."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _migrate() -> None:
     from django.db import connection
-    from django.db.migrations.recorder import MigrationRecorder
 
-    applied = MigrationRecorder(connection).applied_migrations()
-    return any(
-        (app.label, file.stem) not in applied
-        for app in apps.get_app_configs()
-        for file in Path(app.path, "migrations").glob("[0-9]*.py")
-    )
+    from crowdhub import schema
+    from runs.sql import backend
+
+    # SQLite is locked even for the look, since two first commands cannot both switch it to WAL.
+    if connection.vendor == "sqlite" or schema.lacking(schema.applied()):
+        with backend.migrating():
+            if schema.lacking(done := schema.applied()):
+                from crowdhub.backups import upgrading
+
+                upgrading.upgrade() if done else upgrading.migrate()
+
+
+def _join_other_machines(check_key: bool) -> None:
+    from django.conf import settings
+    from django.db import connection
+
+    from crowdhub.agreement import require_same_key
+    from workflows.plugins.switches import follow_shared_switches
+
+    if check_key and connection.vendor != "sqlite":
+        require_same_key()
+    if settings.REDIS_URL:
+        import_module("runs.engine.redis_broker")  # or its slow import would fall within a transaction, and hold up all
+    follow_shared_switches()

@@ -13,7 +13,7 @@ from runs.housekeeping import remove_unused_outputs
 from runs.models import Attempt, CacheEntry, Output, Run, Step
 from runs.notifications.models import OutboxEntry
 from runs.outputs import save_value
-from runs.sql import query
+from runs.sql import backend
 from runs.web.sorting import forget_orders
 from workflows.errors import Conflict
 from workflows.graph import children_of, reachable
@@ -56,7 +56,7 @@ def erase_derived(origins: Iterable[tuple[Run, str]]) -> tuple[int, dict[Run, se
 def remove_traces() -> None:
     remove_unused_outputs()
     forget_orders()
-    query("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still holds the pages as they were
+    backend.drop_old_pages()
 
 
 def _consumers(run: Run, labels: set[str], entries: Iterable[CacheEntry]) -> list[tuple[Run, set[str]]]:

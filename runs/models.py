@@ -29,6 +29,9 @@ class Output(models.Model):
     inline = models.BinaryField(null=True, help_text="The only chunk, where it is small.")
     saved_at = models.FloatField(null=True, help_text="When it was last stored for a run that was about to start.")
 
+    class Meta:
+        indexes = [models.Index(fields=["saved_at"], condition=Q(saved_at__isnull=False), name="saved_outputs")]
+
     def __str__(self) -> str:
         return self.hash
 
@@ -37,6 +40,7 @@ class Source(models.TextChoices):
     LIVE = "live"
     SIMULATED = "simulated"
     REPLAYED = "replayed"
+    BUNDLE = "bundle"  # replays an imported run, whose `scripts.Script` is its recording
 
 
 class Run(models.Model):
@@ -68,6 +72,8 @@ class Run(models.Model):
     counts = models.JSONField(default=dict, help_text="How many steps are in each state.")
     ready_since = models.FloatField(null=True, help_text="Since when ready steps have been waiting for a worker.")
     last_event = models.PositiveIntegerField(default=0)
+
+    opening_budget = ""  # of a run that is yet to be launched, which hands it to `runs.money`
 
     class Meta:
         ordering = ["-pk"]
@@ -117,6 +123,7 @@ class CacheEntry(models.Model):
     label = models.CharField(max_length=300)
     key = models.CharField(max_length=32, blank=True, help_text="Empty where the entry may not be reused.")
     outputs = models.JSONField(help_text="Each port in order, with its output's hash, or null where it got nothing.")
+    former_outputs = models.JSONField(null=True, help_text="What `outputs` was, where retention has removed them.")
 
     class Meta:
         verbose_name_plural = "cache entries"
@@ -176,9 +183,15 @@ class Step(models.Model):
 class Attempt(models.Model):
     """One try of a step, written when it ends."""
 
+    class Result(models.TextChoices):
+        FINISHED = "finished"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+        LOST = "lost", "Lost with its process"
+
     step = models.ForeignKey(Step, models.CASCADE, related_name="past_attempts")
     number = models.PositiveIntegerField()
-    result = models.CharField(max_length=12, help_text="finished, failed, cancelled, or lost with its process.")
+    result = models.CharField(max_length=12, choices=Result)
     worker = models.CharField(max_length=40)
     started_at = models.FloatField()
     ended_at = models.FloatField()
@@ -218,6 +231,7 @@ class Cluster(models.Model):
 
     host = models.CharField(max_length=255)
     pid = models.PositiveIntegerField()
+    pid_space = models.CharField(max_length=300, blank=True, help_text="Equal where processes see each other's ids.")
     workers = models.PositiveIntegerField()
     url = models.CharField(max_length=300, blank=True, help_text="Where it serves pages, if it does.")
     queues = models.JSONField(default=list)

@@ -1,14 +1,14 @@
 """Values in the database, by content hash: a backup is one file, and other machines need no shared disk."""
 
-import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import zstandard
 from django.db import transaction
 
+from runs import clock
 from runs.engine.states import Outputs
-from runs.sql import execute_many, from_json, query, query_in, to_json
+from runs.sql import from_json, insert_many, query, query_in, to_json
 from workflows.values import Value
 
 INLINE_BYTES = 2000
@@ -28,11 +28,17 @@ class StoredChunks(Sequence[bytes]):
 
 
 def save_value(value: Value) -> str:
-    save_chunks(value)
-    with transaction.atomic():
-        save_headers([value])
-        query("UPDATE runs_output SET saved_at = %s WHERE hash = %s", time.time(), value.hash)
+    save_values([value])
     return value.hash
+
+
+def save_values(values: Collection[Value]) -> None:
+    for value in values:
+        save_chunks(value)
+    with transaction.atomic():
+        save_headers(values)
+        for value in values:
+            query("UPDATE runs_output SET saved_at = %s WHERE hash = %s", clock.now(), value.hash)
 
 
 def save_chunks(value: Value) -> None:
@@ -46,15 +52,14 @@ def save_chunks(value: Value) -> None:
     for start in range(0, len(todo), CHUNKS_PER_COMMIT):
         rows = [(name, compressor.compress(value.chunks[at])) for name, at in todo[start : start + CHUNKS_PER_COMMIT]]
         with transaction.atomic():
-            execute_many("INSERT INTO runs_chunk (hash, data) VALUES (%s, %s) ON CONFLICT DO NOTHING", rows)
+            insert_many("runs_chunk (hash, data)", rows, "ON CONFLICT DO NOTHING")
 
 
 def save_headers(values: Collection[Value]) -> None:
     for value in values:
         save_chunks(value)  # finds nothing to do, unless housekeeping has just removed a chunk
-    execute_many(
-        "INSERT INTO runs_output (hash, size, row_count, columns, chunk_hashes, inline)"
-        " VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
+    insert_many(
+        "runs_output (hash, size, row_count, columns, chunk_hashes, inline)",
         [
             (
                 v.hash,
@@ -66,6 +71,7 @@ def save_headers(values: Collection[Value]) -> None:
             )
             for v in values
         ],
+        "ON CONFLICT DO NOTHING",
     )
 
 

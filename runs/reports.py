@@ -9,6 +9,7 @@ from runs.engine.execution import inputs_from, product_value, products_from
 from runs.engine.frozen import load_plan
 from runs.engine.states import Outputs, RunState
 from runs.models import Run
+from runs.money import standing
 from runs.outputs import load_value
 from workflows.blocks.base import BlockType
 from workflows.blocks.registry import block_types
@@ -48,14 +49,25 @@ def report(run_id: int, *, with_outputs: bool = True) -> dict[str, Any]:
             **{name: (view["progress"] or {}).get(name, 0) for name in counters},
         }
     outputs = {label: _as_data(ports) for label, ports in sink_outputs(run).items()} if with_outputs else {}
-    return {"run": run.pk, "state": run.state, "seconds": run.seconds, "blocks": blocks, "outputs": outputs}
+    found = {"run": run.pk, "state": run.state, "seconds": run.seconds, "blocks": blocks, "outputs": outputs}
+    if not run.is_rehearsal and ((money := standing.run_standing(run))["accounts"] or money["waiting"]):
+        found["money"] = money
+        for label, spent in standing.spent_by_block(run).items():
+            blocks[label]["spent"] = spent
+    return found
 
 
 def sink_outputs(run: Run) -> dict[str, Outputs]:
+    """The results of the blocks that have no children, without their side ports."""
     plan = load_plan(run.graph_id)
     labels = {plan.last_step(label).number: label for label in plan.sinks()}
     found = store.outputs_of(run.pk, labels)
-    return {label: found[number] for number, label in labels.items() if number in found}
+    sides = {label: block_types().get(plan.spec.blocks[label].type, BlockType).side_ports for label in labels.values()}
+    return {
+        label: {port: value for port, value in found[number].items() if port not in sides[label]}
+        for number, label in labels.items()
+        if number in found
+    }
 
 
 def block_outputs(run: Run, label: str) -> Outputs:

@@ -10,6 +10,10 @@ from runs.engine.frozen import load_plan
 from runs.engine.machine import Machine
 from runs.engine.states import Claim, Outcome, State
 from runs.models import Run
+from runs.money.budgets import check_budget
+from runs.money.quotes import Prospect, Quote, RunQuote, may_buy, quotes_in
+from runs.money.sharing import share_out
+from runs.outputs import load_value
 from runs.services import launch, require_block, require_replaceable
 from workflows.errors import Refusal
 from workflows.graph import children_of, reachable
@@ -20,8 +24,14 @@ _COPIED = (
 )
 
 
-def rerun_from(*, run: Run, label: str, with_dependants: bool = False, started_by: Any = None) -> list[Run]:
-    """The new run comes first. Dependants are other workflows' runs for the date that used what the block leads to."""
+def rerun_from(
+    *, run: Run, label: str, with_dependants: bool = False, budget: str = "", started_by: Any = None
+) -> list[Run]:
+    """The new run comes first. Dependants are other workflows' runs for the date that used what the block leads to.
+
+    The new runs share `budget` out among them.
+    """
+    check_budget(budget)
     starts = rerun_starts(run, label, with_dependants=with_dependants)
     for earlier in starts:
         require_replaceable(earlier)
@@ -35,7 +45,22 @@ def rerun_from(*, run: Run, label: str, with_dependants: bool = False, started_b
         )
         for earlier, labels in starts.items()
     ]
+    shares = [budget] * len(reruns)
+    if len(reruns) > 1 and budget.strip() and not run.is_rehearsal:
+        shares = share_out(budget, [RunQuote(_quotes(*start)) for start in starts.items()])
+    for rerun, share in zip(reruns, shares, strict=True):
+        rerun.opening_budget = "" if rerun.is_rehearsal else share.strip()
     return list(launch(reruns, before_beginning=_keep_what_stands))
+
+
+def quote_rerun(*, run: Run, label: str, with_dependants: bool = False) -> RunQuote:
+    """Of the blocks that would run again, or that have yet to finish."""
+    quotes = []
+    for earlier, labels in rerun_starts(run, label, with_dependants=with_dependants).items():
+        for quote in _quotes(earlier, labels):
+            quote.label = quote.label if earlier == run else f"{earlier.workflow.name}.{quote.label}"
+            quotes.append(quote)
+    return RunQuote(quotes)
 
 
 def rerun_starts(run: Run, label: str, *, with_dependants: bool) -> dict[Run, list[str]]:
@@ -45,6 +70,14 @@ def rerun_starts(run: Run, label: str, *, with_dependants: bool) -> dict[Run, li
         raise Refusal(f"Run {run.pk} is a sub-workflow of run {run.parent_id}. Rerun from its block there.")
     # A trial produces nothing, so nothing depends on it.
     return _with_dependants(run, label) if with_dependants and run.version_id else {run: [label]}
+
+
+def _quotes(earlier: Run, labels: list[str]) -> list[Quote]:
+    if not may_buy((plan := load_plan(earlier.graph_id)).spec):
+        return []
+    unfinished = earlier.steps.exclude(state__in=[State.FINISHED, State.SKIPPED])
+    again = _affected(earlier, labels) | set(unfinished.values_list("label", flat=True))
+    return quotes_in(Prospect(earlier, plan, load_value(earlier.items_id)), again)
 
 
 def _affected(run: Run, labels: list[str]) -> set[str]:

@@ -14,7 +14,12 @@ from runs.engine.frozen import load_plan
 from runs.engine.machine import Machine
 from runs.engine.states import ENDED, State
 from runs.models import CacheEntry, Run, Source
-from runs.outputs import load_value, save_value
+from runs.money.budgets import check_budget, set_budget
+from runs.money.models import Scope
+from runs.outputs import load_value, save_values
+from runs.sql import query
+from workflows import audit
+from workflows.blocks.base import Columns
 from workflows.errors import Conflict, Refusal, suggest
 from workflows.expansion import Batch, Expansion
 from workflows.items import item_rows
@@ -24,7 +29,7 @@ from workflows.plugins.catalogue import traits_of
 from workflows.spec import WorkflowSpec
 from workflows.validation import validate, validate_in
 from workflows.values import Value
-from workflows.versions import latest_version, require_as_saved, spec_of, with_block_ids
+from workflows.versions import Saved, latest_version, require_as_saved, spec_of, with_block_ids
 
 MAX_SEED = 2**53
 YEARS = range(1900, 3000)
@@ -39,11 +44,16 @@ class RunOptions:
     pace: int | None = None
     date: dt.date | None = None  # today, by default
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    budget: str = ""  # the most that a live run may spend: "12.50", "£12.50" or "10 GBP + 5 USD"
     parent: Run | None = None  # where the run is a sub-workflow
 
     @property
     def source(self) -> Source:
         return Source.REPLAYED if self.recording else Source.SIMULATED if self.simulate else Source.LIVE
+
+    @property
+    def batch(self) -> Batch:
+        return Batch(self.date, self.parameters)
 
 
 def check_run(spec: WorkflowSpec, items: Value, options: RunOptions) -> Expansion:
@@ -54,7 +64,8 @@ def check_run(spec: WorkflowSpec, items: Value, options: RunOptions) -> Expansio
         raise Refusal(f"The seed must be less than {MAX_SEED:,}.")
     if options.date and options.date.year not in YEARS:
         raise Refusal(f"The date must be in the years {YEARS[0]} to {YEARS[-1]}.")
-    return validate(spec, items.columns, options.recording, Batch(options.date, options.parameters))
+    check_budget(options.budget)
+    return validate(spec, items.columns, options.recording, options.batch)
 
 
 def start_run(
@@ -70,7 +81,16 @@ def prepare_run(
     """The slow half of `start_run`, for callers who launch inside a transaction of their own. The run is not saved."""
     run = Run(workflow=workflow, started_at=timezone.now(), started_by=started_by)
     run.version = version = version or latest_version(workflow)
-    return _freeze(run, spec_of(version), options)
+    return _check_and_freeze(run, spec_of(version), options)
+
+
+def start_checked(*, saved: Saved, options: RunOptions, item_columns: Columns) -> Run:
+    """`start_run` for what has just passed `check_run` with these options and columns, and then been saved."""
+    run = Run(workflow=saved.version.workflow, version=saved.version, started_at=timezone.now())
+    items = _take_items(run, options)
+    is_same = items.columns == item_columns
+    expansion = Expansion(saved.spec, options.batch) if is_same else check_run(saved.spec, items, options)
+    return launch([_freeze(run, expansion, items, options)])[0]
 
 
 def start_trial(*, workflow: Workflow, spec: WorkflowSpec, options: RunOptions, started_by: Any = None) -> Run:
@@ -80,7 +100,7 @@ def start_trial(*, workflow: Workflow, spec: WorkflowSpec, options: RunOptions, 
     run = Run(workflow=workflow, started_at=timezone.now(), started_by=started_by)
     spec = with_block_ids(workflow, spec)
     require_as_saved(spec, restricted_labels(spec, started_by), workflow.versions.first())
-    return launch([_freeze(run, spec, options)])[0]
+    return launch([_check_and_freeze(run, spec, options)])[0]
 
 
 def launch(runs: Sequence[Run], *, before_beginning: Callable[[Run, Machine], None] | None = None) -> Sequence[Run]:
@@ -90,6 +110,12 @@ def launch(runs: Sequence[Run], *, before_beginning: Callable[[Run, Machine], No
         for run, plan in zip(runs, plans, strict=True):
             run.save()
             store.create_steps(run.pk, plan)
+            if run.opening_budget:
+                owner: dict[str, Any] = {"project_id": run.project_id, "scope": Scope.RUN, "owner_id": run.pk}
+                set_budget(**owner, text=run.opening_budget, by=run.started_by)
+            if not run.parent_id:
+                what = f"Started run {run.pk} of “{run.workflow.name}” ({run.source})"
+                audit.record(run.project_id, "launched", what, by=run.started_by)
         for run, plan in zip(runs, plans, strict=True):
             with store.changing(run.pk) as (machine, steps):
                 if before_beginning:
@@ -140,30 +166,34 @@ def require_replaceable(run: Run) -> None:
 
 def cancel_run(run: Run) -> None:
     """No step starts after this, and those that are running are stopped."""
-    if not _change(run, None, lambda machine: machine.cancel() if machine.run.state not in ENDED else None):
+    if not _change(
+        "Cancelled", run, None, lambda machine: machine.cancel() if machine.run.state not in ENDED else None
+    ):
         raise Refusal(f"Run {run.pk} has already ended ({run.state}).")
 
 
 def retry_run(run: Run, label: str | None = None) -> None:
     """Go on with a run's failed and cancelled blocks, or with one of them. No finished step is redone."""
-    if not _change(run, label, lambda machine: machine.retry(label)):
+    if not _change("Retried", run, label, lambda machine: machine.retry(label)):
         raise Refusal(f"{_subject(run, label)} has nothing failed or cancelled to retry.")
 
 
 def skip_block(run: Run, label: str) -> None:
     """Stop or pass over a block. Its children run, and read it as an empty table."""
-    if not _change(run, label, lambda machine: machine.skip(label)):
+    if not _change("Skipped", run, label, lambda machine: machine.skip(label)):
         raise Refusal(f"{_subject(run, label)} has already finished or been skipped.")
 
 
 def suspend_run(run: Run, label: str | None = None) -> None:
     """Hold a run, or one block, until it is resumed. Running steps finish, and a crowd task takes no new pages."""
-    if not _change(run, label, lambda machine: machine.suspend(label) if machine.run.state not in ENDED else None):
+    if not _change(
+        "Suspended", run, label, lambda machine: machine.suspend(label) if machine.run.state not in ENDED else None
+    ):
         raise Refusal(f"{_subject(run, label)} has ended or is suspended already.")
 
 
 def resume_run(run: Run, label: str | None = None) -> None:
-    if not _change(run, label, lambda machine: machine.resume(label)):
+    if not _change("Resumed", run, label, lambda machine: machine.resume(label)):
         raise Refusal(f"{_subject(run, label)} is not suspended.")
 
 
@@ -200,7 +230,8 @@ def is_running(*, run_id: int, label: str) -> bool:
 def project_items(project: Project) -> tuple[Value, int | None]:
     """The project's items as one value, and their revision. An earlier run's copy serves while they are unchanged."""
     revision = _items_revision(project)
-    if frozen := project.runs.filter(items_revision=revision).values_list("items_id", flat=True).first():
+    sql = "SELECT items_id FROM runs_run WHERE project_id = %s AND items_revision = %s ORDER BY id DESC LIMIT 1"
+    for (frozen,) in query(sql, project.pk, revision):
         return load_value(frozen), revision
     items = Value.of_rows(item_rows(project))
     return items, revision if revision == _items_revision(project) else None
@@ -210,30 +241,45 @@ def _items_revision(project: Project) -> int:
     return Project.objects.values_list("items_revision", flat=True).get(pk=project.pk)
 
 
-def _freeze(run: Run, spec: WorkflowSpec, options: RunOptions) -> Run:
+def _take_items(run: Run, options: RunOptions) -> Value:
     run.project = run.workflow.project
     items, run.items_revision = (options.items, None) if options.items else project_items(run.project)
-    expansion = check_run(spec, items, options)
+    return items
+
+
+def _check_and_freeze(run: Run, spec: WorkflowSpec, options: RunOptions) -> Run:
+    items = _take_items(run, options)
+    return _freeze(run, check_run(spec, items, options), items, options)
+
+
+def _freeze(run: Run, expansion: Expansion, items: Value, options: RunOptions) -> Run:
     validate_in(run.project, expansion)
-    graph = expansion.spec.document()
+    spec = expansion.spec
+    graph = spec.document()
     if plugins := traits_of(block.type for block in spec.blocks.values()):
         graph["plugins"] = plugins
-    run.graph_id, run.items_id = save_value(Value.of(graph)), save_value(items)
+    frozen = Value.of(graph)
+    save_values([frozen, items, *filter(None, [options.recording])])
+    run.graph_id, run.items_id = frozen.hash, items.hash
     run.date, run.max_running = expansion.date, spec.max_running
     run.source, run.seed, run.pace = options.source, options.seed, options.pace
-    run.recording_id = save_value(options.recording) if options.recording else None
+    run.recording_id = options.recording.hash if options.recording else None
+    run.opening_budget = "" if run.is_rehearsal else options.budget.strip()
     if options.parent:
         run.parent, run.root_id = options.parent, options.parent.root_id or options.parent.pk
     return run
 
 
-def _change(run: Run, label: str | None, transition: Callable[[Machine], None]) -> bool:
+def _change(verb: str, run: Run, label: str | None, transition: Callable[[Machine], None]) -> bool:
     if label is not None:
         require_block(run, label)
     with store.changing(run.pk) as (machine, steps):
         if label is None:
             steps.load_all()
         transition(machine)
+        if machine.changed:
+            subject = f"run {run.pk}" if label is None else _subject(run, label)
+            audit.record(run.project_id, "launched" if verb == "Retried" else "changed", f"{verb} {subject}")
     run.refresh_from_db()
     return bool(machine.changed)
 

@@ -1,20 +1,68 @@
 """Plain SQL for the hot paths, where building a query through the ORM costs several times what running it does."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager
+from functools import cache
+from itertools import chain
+from typing import Any, Protocol, TypeVar, cast
 
 import orjson
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.models import Model
+
+from workflows.values import batches
 
 M = TypeVar("M", bound=Model)
 
 MAX_PARAMETERS = 900
+POLL_SECONDS = 0.005  # between two looks for others' commits
+
+
+class Outage(OperationalError):
+    """A fault of the database that will pass, and is no fault of the work that met it."""
+
+    summary: str
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.summary.removesuffix('.')}: {' '.join(str(self).split()).rstrip('.')}."
+
+
+class ConnectionLost(Outage):
+    """The transaction that met this is undone, unless it was already committing."""
+
+    summary = "The database is out of reach."
+
+
+class StoreFull(Outage):
+    """The transaction that met this is undone."""
+
+    summary = "The database cannot be written to, as when its disk is full."
+
+
+class Backend(Protocol):
+    """What each database does in its own way."""
+
+    def rows(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        """Fetching everything ends the statement, so its cursor needs no closing."""
+
+    def wait_for_commit(self, seconds: float) -> bool:
+        """Whether others may have committed since this thread last asked. If not, it has waited for so long."""
+
+    def now(self) -> float: ...
+
+    def migrating(self) -> AbstractContextManager[None]:
+        """Lets one process in at a time."""
+
+    def drop_old_pages(self) -> None:
+        """Frees the copies of rows that were changed or deleted."""
+
+
+backend = cast(Backend, connection)
 
 
 def query(sql: str, *parameters: Any) -> list[Any]:
-    # Fetching everything ends the statement, so the cursor needs no closing.
-    return connection.cursor().execute(sql, parameters).fetchall()
+    return backend.rows(sql, parameters)
 
 
 def query_in(sql: str, *parameters: Any, among: Iterable[Any]) -> Iterator[Any]:
@@ -26,9 +74,20 @@ def query_in(sql: str, *parameters: Any, among: Iterable[Any]) -> Iterator[Any]:
 
 
 def execute_many(sql: str, rows: Sequence[Sequence[Any]]) -> None:
-    if rows:
+    if len(rows) == 1:
+        query(sql, *rows[0])
+    elif rows:
         with connection.cursor() as cursor:
             cursor.executemany(sql, rows)
+
+
+def insert_many(into: str, rows: Sequence[Sequence[Any]], ending: str = "") -> list[Any]:
+    """Many rows to a statement. `into` is the table with its columns. What it returns comes in no certain order."""
+    returned = []
+    for some in batches(rows, max(MAX_PARAMETERS // len(rows[0]), 1)) if rows else ():
+        values = ", ".join([f"({', '.join(['%s'] * len(rows[0]))})"] * len(some))
+        returned += query(f"INSERT INTO {into} VALUES {values} {ending}", *chain.from_iterable(some))
+    return returned
 
 
 def to_json(data: Any) -> str | None:
@@ -40,10 +99,18 @@ def from_json(text: str | None) -> Any:
 
 
 def fetch(model: type[M], condition: str, *parameters: Any) -> M | None:
-    """One row of a model whose fields are all plain text, numbers or flags."""
+    return next(iter(fetch_all(model, condition, *parameters)), None)
+
+
+def fetch_all(model: type[M], condition: str, *parameters: Any) -> list[M]:
+    """Rows of a model whose fields are all plain text, numbers or flags."""
+    return [model(*row) for row in query(f"{_select(model)} WHERE {condition}", *parameters)]
+
+
+@cache
+def _select(model: Any) -> str:
     columns = ", ".join(f'"{field.column}"' for field in model._meta.concrete_fields)
-    found = query(f"SELECT {columns} FROM {model._meta.db_table} WHERE {condition}", *parameters)
-    return model(*found[0]) if found else None
+    return f"SELECT {columns} FROM {model._meta.db_table}"
 
 
 def update(row: Model, **values: Any) -> None:

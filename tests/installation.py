@@ -3,43 +3,49 @@
 import json
 import os
 import re
+import shutil
 import socket
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 
+from tests import servers
+from tests.servers import free_port, wait_until
+
 PASSWORD = "a long test password"
 SHARED = Path(__file__).parents[2] / "shared"
 
 
-def wait_until(check, timeout=60, interval=0.05):
-    deadline = time.monotonic() + timeout
-    while not (result := check()):
-        assert time.monotonic() < deadline, f"gave up after {timeout} s"
-        time.sleep(interval)
-    return result
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 class Installation:
-    def __init__(self, folder):
+    def __init__(self, folder, database_url=None, redis_url=None):
+        """On the servers that the tests run on, if any, unless others are named. "" means SQLite, or no Redis."""
         self.folder, self.home = folder, folder / "home"
-        self.env = {**os.environ, "CROWDHUB_HOME": str(self.home), "DJANGO_SETTINGS_MODULE": "crowdhub.settings"}
+        self._own_database = None
+        if database_url is None and (server := os.environ.get(servers.DATABASE_VARIABLE)):
+            database_url = self._own_database = servers.create_database(server)
+        self.env = os.environ | {
+            "CROWDHUB_HOME": str(self.home),
+            "DJANGO_SETTINGS_MODULE": "crowdhub.settings",
+            "DATABASE_URL": database_url or "",
+            "REDIS_URL": os.environ.get(servers.REDIS_VARIABLE, "") if redis_url is None else redis_url,
+        }
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.server = None
-        self._started = []
+        self._started, self._others = [], []
+
+    def another_machine(self, name):
+        """On the same database and Redis, with a home of its own that holds only the secret key."""
+        other = Installation(self.folder / name, self.env["DATABASE_URL"], self.env["REDIS_URL"])
+        other.home.mkdir(parents=True)
+        shutil.copy(self.home / "secret_key", other.home)
+        self._others.append(other)
+        return other
 
     def write(self, name, content):
         """Text as it is, and anything else as JSON."""
@@ -77,6 +83,11 @@ class Installation:
         return done.stdout.strip()
 
     def sql(self, statement, *parameters):
+        """With ? for each parameter, on either database."""
+        if url := self.env["DATABASE_URL"]:
+            with servers.connect(url) as database:
+                cursor = database.execute(statement.replace("%", "%%").replace("?", "%s"), parameters)
+                return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.home / "crowdhub.sqlite3", timeout=30)) as database, database:
             return database.execute(statement, parameters).fetchall()
 
@@ -136,6 +147,10 @@ class Installation:
         for process in self._started:
             if process.poll() is None:
                 self.kill(process)
+        for other in self._others:
+            other.close()
+        if self._own_database:
+            servers.drop_database(self._own_database)
 
     def _port_is_free(self):
         with socket.socket() as probe:

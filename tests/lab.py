@@ -27,8 +27,8 @@ def texts(count):
 
 
 class Lab:
-    def __init__(self):
-        self.project = Project.objects.create(name="Lab")
+    def __init__(self, name="Lab"):
+        self.project = Project.objects.create(name=name)
 
     def save(self, blocks, name="Study", **document):
         spec = parse_spec({"name": name, "blocks": blocks, **document})

@@ -29,13 +29,16 @@ class Browser:
     def hang_up(self):
         self._connection.close()
 
-    def _request(self, method, body):
-        headers = {
+    @property
+    def headers(self):
+        return {
             "Cookie": self._cookie,
             "Content-Type": "application/x-www-form-urlencoded",
             "X-Requested-With": "fetch",
         }
-        self._connection.request(method, self._link, body, headers)
+
+    def _request(self, method, body):
+        self._connection.request(method, self._link, body, self.headers)
         response = self._connection.getresponse()
         self.html = response.read().decode()
         assert response.status == 200, (response.status, self.html[:500])

@@ -2,10 +2,12 @@
 
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404
 
+from workflows import audit
 from workflows.models import Membership, Project, Role
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
@@ -33,4 +35,17 @@ def require_role(project_id: int, user: Any, needed: Role = Role.VIEWER) -> Role
         raise Http404
     if role < needed:
         raise PermissionDenied(f"This needs the {needed.label.lower()} role. Ask an owner of the project.")
+    audit.concerns(project_id)
     return role
+
+
+def is_trusted(user: Any) -> bool:
+    """Whether they may create projects and, by inviting newcomers, accounts. Both spend the server's resources."""
+    if user is None or not user.is_active:
+        return False
+    return bool(user.is_staff or user.is_superuser or settings.TRUST_EVERY_USER or not settings.IS_PUBLIC)
+
+
+def sign_on_name() -> str:
+    """What people call the single sign-on provider, if there is one."""
+    return settings.OIDC_NAME if settings.OIDC_ISSUER else ""

@@ -1,9 +1,11 @@
 """What the editor asks of the server: the block types with their forms, and what is wrong with a drawing."""
 
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any
 
 from workflows.blocks.base import BlockType, merge_columns
+from workflows.blocks.registry import block_types
 from workflows.drawings import Drawing, document_of
 from workflows.models import Workflow
 from workflows.plugins.catalogue import entries
@@ -24,6 +26,7 @@ def _describe(block_type: type[BlockType]) -> dict[str, Any]:
         "title": block_type.title,
         "category": block_type.category,
         "description": block_type.summary(),
+        "side_ports": block_type.side_ports,
         "schema": block_type.Params.model_json_schema(),
     }
 
@@ -47,12 +50,17 @@ def check_drawing(workflow: Workflow, drawing: Drawing) -> dict[str, Any]:
     blocks = [
         {
             "id": block.id,
-            "ports": list(review.ports[label]) if label in review.ports else None,
+            "ports": _main_ports(block, review.ports[label]) if label in review.ports else None,
             "columns": merge_columns(columns or () for columns in review.inputs[label].values()),
         }
         for label, block in spec.blocks.items()
     ]
     return {"problems": [problem.as_data() for problem in [*problems, *review.problems]], "blocks": blocks}
+
+
+def _main_ports(block: BlockSpec, ports: Iterable[str]) -> list[str]:
+    """A side port is drawn only once an arc uses it."""
+    return [port for port in ports if port not in block_types().get(block.type, BlockType).side_ports]
 
 
 def _without_faulty_settings(document: dict[str, Any]) -> tuple[WorkflowSpec, list[Problem]]:

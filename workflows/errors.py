@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+Keys = tuple[str | int, ...]
+
 
 class Refusal(Exception):
     """Bad input. The message names the cause and the remedy, and nothing was changed."""
@@ -13,11 +15,16 @@ class Conflict(Refusal):
 
 
 class BlockError(Exception):
-    """A block cannot do its work. `line` and `source` point into the user's code, `param` at a parameter."""
+    """A block cannot do its work.
 
-    def __init__(self, message: str, *, line: int | None = None, source: str = "", param: str = "") -> None:
+    `line` and `source` point into the user's code, `param` at a parameter, and `within` at a field inside that.
+    """
+
+    def __init__(
+        self, message: str, *, line: int | None = None, source: str = "", param: str = "", within: Keys = ()
+    ) -> None:
         super().__init__(message)
-        self.message, self.line, self.source, self.param = message, line, source, param
+        self.message, self.line, self.source, self.param, self.within = message, line, source, param, within
 
     def __str__(self) -> str:
         if self.line is None:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
-from workflows.blocks.base import CODE
+from workflows.blocks.base import CODE, BlockType
 from workflows.blocks.registry import block_types
 from workflows.errors import Refusal, suggest
 from workflows.problems import Problem
@@ -88,6 +88,8 @@ class Expansion:
                 if (label := origin + suffix) in blocks:
                     self._report(origin, "for_each", f"Repeating makes a second block “{label}”. Rename one.")
                 blocks[label], self.origins[label] = self._block(origin, block, suffix, each), origin
+        types = block_types()
+        blocks = {label: types.get(block.type, BlockType).complete(block, blocks) for label, block in blocks.items()}
         self.spec = spec.model_copy(update={"blocks": blocks, "parameters": self.parameters})
 
     def _report(self, label: str, key: str, message: str) -> None:

@@ -25,6 +25,7 @@ MAX_BYTES = 20_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 2_000_000  # with aliases expanded
 
+_TOO_DEEP = f"values are nested over {MAX_DEPTH} deep. Flatten them"
 _WORDS = {"": None, "~": None} | {
     spelling: value
     for word, value in {"null": None, "true": True, "false": False}.items()
@@ -95,6 +96,8 @@ def _parse(content: bytes, name: str) -> tuple[Any, dict[Location, int]]:
             ], {}
         except (ValueError, RecursionError):
             line = error.problem_mark.line + 1 if error.problem_mark else 1
+            if "nesting depth" in (error.problem or ""):  # libyaml looks ahead, and so meets its own limit first
+                raise Refusal(f"{name}, line {line}: {_TOO_DEEP}.") from None
             raise Refusal(
                 f"{name}, line {line}: not valid YAML: {error.problem}. Indent with spaces, and put text that holds "
                 "a colon or starts with a bracket in quotes or under `|`."
@@ -171,7 +174,7 @@ class _Builder:
             self._note_line()
             self._add(*self._anchors[event.anchor])
         elif len(self._open) >= MAX_DEPTH:
-            raise self._refusal(f"values are nested over {MAX_DEPTH} deep. Flatten them")
+            raise self._refusal(_TOO_DEEP)
         else:
             empty: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
             self._open.append(_Open(empty, self._note_line(), event.anchor, self._values))

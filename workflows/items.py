@@ -13,7 +13,7 @@ from django.db import transaction
 from django.db.models import Case, F, QuerySet, When
 from django.db.models.expressions import RawSQL
 
-from workflows import uploads
+from workflows import audit, uploads
 from workflows.errors import Conflict, Refusal
 from workflows.models import Item, ItemBatch, Project
 from workflows.tables import Format, write_table
@@ -125,6 +125,7 @@ def edit_item(*, project: Project, item_id: int, revision: int, cells: Row, remo
     if (data := orjson.dumps(after).decode()) != item.data:
         item.data, item.revision = data, item.revision + 1
         item.save(update_fields=["data", "revision"])
+        audit.record(project.pk, "changed", f"Edited item {item.pk}")
         tally = Tally(project.item_tally)
         tally.add(Tally.of([after]))
         tally.subtract(Tally.of([before]))
@@ -151,6 +152,7 @@ def delete_items(*, project: Project, ids: Collection[int]) -> int:
         tally = Tally(project.item_tally)
         tally.subtract(Tally.of([orjson.loads(item[2]) for item in items]))
         uploads.save_items(project, count=project.item_count - len(items), tally=tally)
+        audit.record(project.pk, "changed", f"Deleted {len(items):,} of the items")
     return len(items)
 
 
@@ -160,5 +162,6 @@ def delete_all_items(*, project: Project, items_revision: int | None = None) -> 
         uploads.require_revision(project, items_revision)
         uploads.switch_off(project)
         uploads.save_items(project, count=0, tally=Tally())
+        audit.record(project.pk, "changed", f"Deleted all the items ({count:,})")
     uploads.remove_leftovers()
     return count

@@ -8,25 +8,24 @@ column sums.
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
+from workflows.graph import children_of
 
 
 def levels_of(parents: Mapping[str, Sequence[str]]) -> list[list[str]]:
     """Each level's labels, in the workflow's order. The graph must have no cycle."""
-    labels = list(parents)
-    index = {label: place for place, label in enumerate(labels)}
-    arcs = np.array([(index[p], index[label]) for label in labels for p in parents[label]], dtype=np.intp).reshape(
-        -1, 2
-    )
-    rows, columns = arcs[np.argsort(arcs[:, 0], kind="stable")].T
-    row_starts = np.searchsorted(rows, np.arange(len(labels) + 1))
-    unfinished_parents = np.bincount(columns, minlength=len(labels))
-    level, levels = np.flatnonzero(unfinished_parents == 0), []
-    while level.size:
-        levels.append([labels[place] for place in level])
-        children = np.concatenate([columns[row_starts[place] : row_starts[place + 1]] for place in level])
-        np.subtract.at(unfinished_parents, children, 1)
-        level = np.unique(children[unfinished_parents[children] == 0])
+    rows = children_of(parents)
+    column_sums = {label: len(own_parents) for label, own_parents in parents.items()}
+    places = {label: place for place, label in enumerate(parents)}
+    level, levels = [label for label, total in column_sums.items() if not total], []
+    while level:
+        levels.append(level)
+        released = []
+        for label in level:
+            for child in rows[label]:
+                column_sums[child] -= 1
+                if not column_sums[child]:
+                    released.append(child)
+        level = sorted(released, key=places.__getitem__)
     return levels
 
 

@@ -7,13 +7,14 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count
 
+from workflows import audit
 from workflows.drafts import replace_draft, save_draft_as_version, write_draft
 from workflows.drawings import Drawing
 from workflows.errors import Conflict, Refusal
 from workflows.files import WorkflowFile
 from workflows.items import add_items, live_items
 from workflows.models import Project, Workflow
-from workflows.removal import remove_gradually
+from workflows.removal import deleting, remove_gradually
 from workflows.validation import InvalidWorkflow
 
 MAX_NAME = 200
@@ -25,6 +26,7 @@ def create_workflow(*, project: Project, name: str, drawing: Drawing | None = No
     name, taken = _clean_name(name), set(project.workflows.values_list("name", flat=True))
     numbered = (f"{name[: MAX_NAME - 8]} {number}" for number in count(2))
     workflow = project.workflows.create(name=next(n for n in numbered if n not in taken) if name in taken else name)
+    audit.record(project.pk, "changed", f"Created the workflow “{workflow.name}”", by=user)
     if drawing is not None:
         write_draft(workflow=workflow, drawing=drawing, revision=0, base=0, saved_by=user)
     return workflow
@@ -65,6 +67,7 @@ def rename_workflow(*, workflow: Workflow, name: str) -> None:
     _require_idle(workflow)
     if workflow.project.workflows.filter(name=name).exclude(pk=workflow.pk).exists():
         raise Refusal(f"The project already has a workflow called “{name}”. Choose another name.")
+    audit.record(workflow.project_id, "changed", f"Renamed the workflow “{workflow.name}” to “{name}”")
     workflow.name = name
     workflow.save(update_fields=["name"])
 
@@ -84,6 +87,8 @@ def delete_workflow(*, workflow: Workflow, typed_name: str) -> None:
         raise Refusal(f"To delete “{workflow.name}” and its live answers ({answers:,}), give its exact name.")
     with transaction.atomic():
         _require_idle(workflow)
+        audit.record(workflow.project_id, "changed", f"Deleted the workflow “{workflow.name}”")
+        deleting.send(None, instance=workflow)
         workflow.versions.all().delete()  # so that no new live run starts while the rest goes
     remove_gradually(workflow.runs.all())  # first, because their steps hold on to cache entries
     remove_gradually(Workflow.objects.filter(pk=workflow.pk))

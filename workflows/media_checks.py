@@ -15,10 +15,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import filetype
-from PIL import Image, ImageOps
-from tinytag import TinyTag, TinyTagException
-
 from workflows.errors import Refusal
 from workflows.tables.limits import MEGABYTE
 from workflows.tables.table import quoted
@@ -26,6 +22,7 @@ from workflows.tables.table import quoted
 FILE_BYTES = 100 * MEGABYTE
 UPLOAD_BYTES = 2048 * MEGABYTE  # as sent, and again once unpacked
 UPLOAD_FILES = 10_000
+NAME_CHARACTERS = 255
 PIXELS = 64_000_000
 THUMBNAIL = (320, 320)
 _DIRECTORY_BYTES = 8 * MEGABYTE
@@ -36,7 +33,7 @@ _VIDEO = {"mp4": "video/mp4", "m4v": "video/mp4", "webm": "video/webm"}  # those
 _TYPES = "Use PNG, JPEG, GIF, WebP, AVIF, BMP, MP3, WAV, Ogg, FLAC, M4A, MP4 or WebM."
 _UNSAFE_NAME = re.compile(r"^/|^[A-Za-z]:/|(^|/)\.{0,2}(/|$)|[\x00-\x1f\x7f]")
 _CLUTTER = re.compile(r"(^|/)(__MACOSX/|\._|\.DS_Store$|Thumbs\.db$|desktop\.ini$)")
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class Incoming:
     open: Callable[[], AbstractContextManager[IO[bytes]]]
 
 
-class _Archive(io.FileIO):
+class GuardedZip(io.FileIO):
     """zipfile reads an archive's whole directory at once, and builds an object for each entry."""
 
     def read(self, size: int | None = -1, /) -> bytes:
@@ -63,13 +60,13 @@ def normal_name(name: str) -> str:
 @contextmanager
 def files_in(name: str, path: Path) -> Iterator[list[Incoming]]:
     """The file itself or, for a zip, its members."""
-    with _Archive(path) as file:
+    with GuardedZip(path) as file:
         if file.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
             yield [Incoming(_checked_name(name), path.stat().st_size, partial(_opened, path))]
             return
         try:
             archive = zipfile.ZipFile(file)
-        except (*_ZIP_FAULTS, OSError):
+        except (*ZIP_FAULTS, OSError):
             raise Refusal(f"{name}: The zip is damaged. Make it again.") from None
         yield [
             Incoming(_checked_name(_member_name(member)), member.file_size, partial(_unpacked, archive, member))
@@ -90,6 +87,9 @@ def check_totals(files: list[Incoming]) -> None:
 
 def describe(file: IO[bytes]) -> dict[str, Any]:
     """A `MediaContent`'s fields, judged by the bytes alone."""
+    import filetype
+    from PIL import Image, ImageOps
+
     file.seek(0)
     head = file.read(8192)
     audio, video = filetype.audio_match(head), filetype.video_match(head)
@@ -117,6 +117,8 @@ def describe(file: IO[bytes]) -> dict[str, Any]:
 
 
 def _duration(file: Any) -> float:
+    from tinytag import TinyTag, TinyTagException
+
     try:
         seconds = TinyTag.get(file_obj=file, tags=False).duration
     except TinyTagException:
@@ -128,8 +130,9 @@ def _duration(file: Any) -> float:
 
 def _checked_name(name: str) -> str:
     name = normal_name(name)
-    if _UNSAFE_NAME.search(name) or len(name) > 255:
-        raise Refusal(f"{quoted(name)} is not a plain file name. Use up to 255 characters, with no “..” or leading /.")
+    if _UNSAFE_NAME.search(name) or len(name) > NAME_CHARACTERS:
+        remedy = f"Use up to {NAME_CHARACTERS} characters, with no “..” or leading /."
+        raise Refusal(f"{quoted(name)} is not a plain file name. {remedy}")
     return name
 
 
@@ -156,7 +159,7 @@ def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[IO[
         try:
             with archive.open(member) as packed:
                 shutil.copyfileobj(packed, copy)
-        except _ZIP_FAULTS:
+        except ZIP_FAULTS:
             raise Refusal("This part of the zip is damaged. Make the zip again.") from None
         copy.seek(0)
         yield copy

@@ -5,15 +5,19 @@ from typing import Any
 
 from django.db import models, transaction
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
+from django.dispatch import Signal
 from django.utils import timezone
 
-from workflows.access import require_role
+from workflows import audit
+from workflows.access import is_trusted, require_role
 from workflows.errors import Refusal
 from workflows.keys import hash_key, new_key
 from workflows.models import Invitation, Membership, Project, Role
 
 DEFAULT_DAYS = 7
 MAX_DAYS = 90
+
+member_removed = Signal()  # with `user`, when somebody else has removed them
 
 
 class InvitationState(models.TextChoices):
@@ -35,6 +39,7 @@ def change_role(*, membership: Membership, role: Role, by: Any) -> None:
         _step_down(membership)
     Membership.objects.filter(pk=membership.pk).update(role=role)
     membership.role = role
+    audit.record(membership.project_id, "changed", f"Gave {membership.user} the {_named(role)} role", by=by)
 
 
 @transaction.atomic
@@ -43,6 +48,9 @@ def remove_member(*, membership: Membership, by: Any) -> None:
     _take_turn(membership.project_id, by, Role.VIEWER if membership.user_id == by.pk else Role.OWNER)
     _step_down(membership)
     Membership.objects.filter(pk=membership.pk).delete()
+    audit.record(membership.project_id, "changed", f"Removed the member {membership.user}", by=by)
+    if membership.user_id != by.pk:
+        member_removed.send(Membership, user=membership.user)
 
 
 @transaction.atomic
@@ -55,6 +63,7 @@ def invite(*, project_id: int, role: Role, by: Any, days: int = DEFAULT_DAYS, no
     invitation = Invitation.objects.create(
         project_id=project_id, role=role, note=note, key_hash=hash_key(key), invited_by=by, expires_at=expires_at
     )
+    audit.record(project_id, "changed", f"Made invitation {invitation.pk}, for the {_named(role)} role", by=by)
     return invitation, key
 
 
@@ -65,6 +74,7 @@ def revoke_invitation(*, invitation: Invitation, by: Any) -> None:
     if invitation.accepted_at:
         raise Refusal("This invitation has already been accepted. Remove the member instead.")
     _revoke(Invitation.objects.filter(pk=invitation.pk))
+    audit.record(invitation.project_id, "changed", f"Revoked invitation {invitation.pk}", by=by)
 
 
 def with_state(invitations: QuerySet[Invitation]) -> QuerySet[Any]:
@@ -106,6 +116,8 @@ def accept_invitation(*, key: str, user: Any) -> Membership:
     _lock(find_invitation(key).project_id)
     invitation = find_invitation(key)  # again, now that rivals wait
     if user.pk is None:
+        if not is_trusted(invitation.invited_by):
+            raise Refusal("This invitation is for people who have an account. Ask this site's administrator for one.")
         user.save()
     membership, created = Membership.objects.get_or_create(
         project_id=invitation.project_id, user=user, defaults={"role": invitation.role}
@@ -115,7 +127,13 @@ def accept_invitation(*, key: str, user: Any) -> Membership:
         membership.save()
         invitation.accepted_at, invitation.accepted_by = timezone.now(), user
         invitation.save()
+        what = f"Joined with the {_named(invitation.role)} role, by invitation {invitation.pk}"
+        audit.record(invitation.project_id, "changed", what, by=user)
     return membership
+
+
+def _named(role: int) -> str:
+    return Role(role).label.lower()
 
 
 def _lock(project_id: int) -> None:

@@ -3,20 +3,25 @@
 from typing import Any
 from uuid import uuid4
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Count
 
-from workflows import media, uploads
+from workflows import audit, media, uploads
+from workflows.access import is_trusted
 from workflows.errors import Conflict, Refusal
 from workflows.models import Project, Role
-from workflows.removal import remove_gradually
+from workflows.removal import deleting, remove_gradually
 
 
 @transaction.atomic
 def create_project(*, name: str, owner: Any, description: str = "") -> Project:
+    if not is_trusted(owner):
+        raise PermissionDenied("On this server only staff create projects. Ask its administrator.")
     _require_free_name(name)
-    project = Project.objects.create(name=name, description=description)
+    project = Project.objects.create(name=name, description=description, uses_site_connections=owner.is_superuser)
     project.memberships.create(user=owner, role=Role.OWNER)
+    audit.record(project.pk, "changed", f"Created the project “{name}”", by=owner)
     return project
 
 
@@ -28,6 +33,7 @@ def describe_project(*, project: Project, **fields: str) -> None:
     for field, text in fields.items():
         setattr(project, field, text)
     project.save(update_fields=list(fields))
+    audit.record(project.pk, "changed", f"Set the {' and '.join(fields) or 'details'} of the project “{project.name}”")
 
 
 def deletion_cost(project: Project) -> dict[str, int]:
@@ -50,8 +56,10 @@ def delete_project(*, project: Project, typed_name: str) -> None:
     with transaction.atomic():
         if run := project.runs.filter(ended_at=None).first():
             raise Conflict(f"Run {run.pk} is still active. Cancel it, or wait for it to end.")
+        deleting.send(None, instance=project)
         project.memberships.all().delete()
         uploads.switch_off(project)
+        audit.record(project.pk, "changed", f"Deleted the project “{project.name}”")
         Project.objects.filter(pk=project.pk).update(is_deleted=True, name=f"Deleted {uuid4()}")
     tidy()
 

@@ -6,8 +6,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import models, transaction
+from django.dispatch import Signal
 
 ROWS_PER_COMMIT = 300
+
+# Sent with `instance`, a project or workflow, in the transaction that begins to delete it. A receiver may refuse.
+deleting = Signal()
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
+from workflows import audit
 from workflows.errors import Conflict, Refusal
 from workflows.models import Item, ItemBatch, Project, Upload
 from workflows.removal import short_transaction
@@ -98,6 +99,8 @@ def import_upload(*, upload: Upload, replace: bool = False, items_revision: int 
         if earlier is None:
             require_revision(project, items_revision)
             _switch_on(project, current, replace)
+            how = "in place of" if replace else "after"
+            audit.record(project.pk, "changed", f"Imported items ({current.row_count:,}), {how} any earlier ones")
         elif earlier.digest != current.digest:
             raise Conflict(f"The key “{current.key}” has been used for other rows. Give each import its own key.")
         elif earlier.replaced != replace:

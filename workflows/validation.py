@@ -41,8 +41,11 @@ def validate(
 
 def validate_in(project: Any, expansion: Expansion) -> None:
     """What only the project can tell of a graph that is valid by itself."""
-    for label, block in expansion.spec.blocks.items():
-        if (usable_type(block.type) or BlockType).check_in is not BlockType.check_in:
+    blocks = expansion.spec.blocks
+    types = {block.type for block in blocks.values()}
+    checking = {name for name in types if (usable_type(name) or BlockType).check_in is not BlockType.check_in}
+    for label, block in blocks.items():
+        if block.type in checking:
             try:
                 build_block(block).check_in(project)
             except (BlockError, Refusal) as error:
@@ -137,7 +140,7 @@ class Review:
             block_type = self._find_type(block.type)
             built = block_type.build(block.params)
         except BlockError as error:
-            return self._report(label, str(error), "type")
+            return self._report(label, str(error), *(("params", error.param) if error.param else ("type",)))
         except ValidationError as error:
             return self.problems.extend(_explain(error, block_type.Params, (*self._place(label), "params")))
         columns: Any = None
@@ -150,7 +153,7 @@ class Review:
             if self._recording:
                 built.check_recording(self._recording)
         except BlockError as error:
-            self._report(label, str(error), "params", *filter(None, [error.param]), code_line=error.line)
+            self._report(label, str(error), "params", *filter(None, [error.param]), *error.within, code_line=error.line)
         self.ports[label] = {
             port: columns.get(port) if isinstance(columns, Ports) else columns for port in built.ports()
         }

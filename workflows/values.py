@@ -15,15 +15,25 @@ from typing import Any, Self, TypeVar
 
 import orjson
 
-from workflows.errors import BlockError
+from workflows.errors import BlockError, Refusal
 
 Row = dict[str, Any]
 T = TypeVar("T")
 
 CHUNK_ROWS = 1000
+TABLE_BYTES = 2048 * 2**20  # of JSON text, which a worker holds whole while it makes the table
 INTEGERS = range(-(2**63), 2**64)
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class TableTooLarge(BlockError, Refusal):
+    """Both, because a run's items are made into a table before any block runs."""
+
+
+def require_room(size: float) -> None:
+    if size > TABLE_BYTES:
+        raise TableTooLarge(f"The table would be over {TABLE_BYTES // 2**20:,} MB as JSON. Use fewer rows or columns.")
 
 
 def digest(data: bytes) -> str:
@@ -65,16 +75,22 @@ class Value:
         return cls(text_hash, [text], [text_hash], len(text))
 
     @classmethod
-    def of_rows(cls, rows: Iterable[Row]) -> Self:
-        """A table from rows, of which only one chunk is held decoded at a time."""
-        chunks: list[bytes] = []
+    def of_rows(cls, rows: Iterable[Row], into: Any = None) -> Self:
+        """A table from rows, of which only one chunk is held decoded at a time. `into` takes the chunks, as a list."""
+        chunks = [] if into is None else into
         columns: dict[str, None] = {}
-        count = 0
+        count = size = 0
         for batch in batches(rows, CHUNK_ROWS):
-            chunks.append(_encode(batch, first_row=count))
+            chunks.append(chunk := _encode(batch, first_row=count))
+            size += len(chunk)
+            if into is None:
+                require_room(size)
             columns.update(dict.fromkeys(chain.from_iterable(batch)))
             count += len(batch)
-        hashes = [digest(chunk) for chunk in chunks]
+        return cls.of_chunks(chunks, [digest(chunk) for chunk in chunks], count, columns)
+
+    @classmethod
+    def of_chunks(cls, chunks: Sequence[bytes], hashes: list[str], count: int, columns: Iterable[str]) -> Self:
         return cls(digest(f"table {hashes}".encode()), chunks, hashes, sum(map(len, chunks)), count, list(columns))
 
     @classmethod

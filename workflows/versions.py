@@ -2,10 +2,11 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 
+from workflows import audit
 from workflows.errors import Refusal
 from workflows.models import Arc, Block, Project, Version, Workflow
 from workflows.plugins.authorship import require_unchanged, restricted_labels
@@ -16,9 +17,20 @@ from workflows.validation import validate
 _OWN_COLUMNS = ("name", "description", "blocks", "notes")
 
 
+class Saved(NamedTuple):
+    version: Version
+    spec: WorkflowSpec  # as `spec_of` would read it back
+
+
 def save_workflow(*, project: Project, spec: WorkflowSpec, saved_by: Any = None) -> Version:
     """Save a version of the project's workflow of this name, which is created if it is new."""
-    check_workflows(project, [spec])
+    validate(spec)
+    refuse_cycles_in(project, [spec])
+    return save_checked(project=project, spec=spec, saved_by=saved_by).version
+
+
+def save_checked(*, project: Project, spec: WorkflowSpec, saved_by: Any = None) -> Saved:
+    """The second half of `save_workflow`, for a caller who has made its checks already."""
     workflow, _ = project.workflows.get_or_create(name=spec.name)
     return _save_valid(workflow, spec, saved_by)
 
@@ -35,12 +47,12 @@ def save_version(
     `before_saving` gets the latest version inside the transaction, and may refuse.
     """
     validate(spec)
-    return _save_valid(workflow, spec, saved_by, before_saving)
+    return _save_valid(workflow, spec, saved_by, before_saving).version
 
 
 def _save_valid(
     workflow: Workflow, spec: WorkflowSpec, saved_by: Any, before_saving: Callable[[Version | None], None] | None = None
-) -> Version:
+) -> Saved:
     restricted = restricted_labels(spec, saved_by)
     with transaction.atomic():
         Workflow.objects.select_for_update().get(pk=workflow.pk)
@@ -52,7 +64,7 @@ def _save_valid(
             before_saving(latest)
         if latest and _same(spec_of(latest).document(), document | {"name": workflow.name}):
             declare_products(workflow, spec)
-            return latest
+            return Saved(latest, spec)
         version = workflow.versions.create(
             number=latest.number + 1 if latest else 1,
             description=spec.description,
@@ -67,10 +79,10 @@ def _save_valid(
             for label, block in spec.blocks.items()
             for parent, port in map(split_arc, block.after)
         )
-        if uses_products(spec):
-            _refuse_cycles_with_saved(workflow.project, [spec.model_copy(update={"name": workflow.name})])
+        refuse_cycles_in(workflow.project, [spec.model_copy(update={"name": workflow.name})])
         declare_products(workflow, spec)
-        return version
+        audit.record(workflow.project_id, "changed", f"Saved version {version.number} of “{workflow}”", by=saved_by)
+        return Saved(version, spec)
 
 
 def require_as_saved(spec: WorkflowSpec, restricted: Sequence[str], latest: Version | None) -> None:
@@ -78,15 +90,10 @@ def require_as_saved(spec: WorkflowSpec, restricted: Sequence[str], latest: Vers
         require_unchanged({label: spec.blocks[label] for label in restricted}, spec_of(latest) if latest else None)
 
 
-def check_workflows(project: Project | None, specs: Sequence[WorkflowSpec]) -> None:
-    """Refuses what could not be saved in the project (None for a new one), in place of those of the same names."""
-    for spec in specs:
-        validate(spec)
-    if any(map(uses_products, specs)):
-        _refuse_cycles_with_saved(project, specs)
-
-
-def _refuse_cycles_with_saved(project: Project | None, specs: Sequence[WorkflowSpec]) -> None:
+def refuse_cycles_in(project: Project | None, specs: Sequence[WorkflowSpec]) -> None:
+    """Were these valid workflows saved in the project (None for a new one), in place of those of the same names."""
+    if not any(map(uses_products, specs)):
+        return
     # Only a workflow that both requires and produces can be part of a cycle.
     links = Workflow.objects.filter(project=project, declarations__produces=True).filter(declarations__produces=False)
     others = links.exclude(name__in=[spec.name for spec in specs]).distinct()

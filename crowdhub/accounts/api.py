@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from crowdhub.accounts.models import ApiToken
-from crowdhub.accounts.tokens import create_token
+from crowdhub.accounts.tokens import create_token, revoke_token
 from workflows.web.api import ProjectViewSet
 
 
@@ -36,6 +36,9 @@ class Tokens(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericVi
 
     def get_queryset(self) -> QuerySet[ApiToken]:
         return super().get_queryset().filter(user_id=self.request.user.pk or 0)
+
+    def perform_destroy(self, instance: ApiToken) -> None:
+        revoke_token(instance)
 
     @extend_schema(summary="Create an API token", responses={201: NewTokenSerializer})
     def create(self, request: Request, **_: Any) -> Response:

@@ -12,6 +12,8 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from workflows import audit
+
 LIFETIME = timedelta(hours=12)
 
 
@@ -71,3 +73,4 @@ def spend_setup(token: str, user: User) -> None:
     check_setup(token)
     user.is_staff = user.is_superuser = True
     user.save()
+    audit.record(None, "account", "Became the administrator, by the set-up link", by=user)

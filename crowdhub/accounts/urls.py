@@ -3,7 +3,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
-from crowdhub.accounts import api, views
+from crowdhub.accounts import api, recovery_views, single_sign_on, views
 
 router = SimpleRouter()
 router.register("tokens", api.Tokens)
@@ -16,5 +16,13 @@ urlpatterns = [
     path("account/", views.account, name="account"),
     path("account/tokens/", views.create_token, name="create-token"),
     path("account/tokens/<int:token_id>/revoke/", views.revoke_token, name="revoke-token"),
+    path("account/email/", recovery_views.change_email, name="change-email"),
+    path("account/email/<str:token>/", recovery_views.confirm_email, name="confirm-email"),
+    path("password/", recovery_views.lost_password, name="lost-password"),
+    path("password/<int:user_id>/<str:token>/", recovery_views.reset_password, name="reset-password"),
+    path("sso/", single_sign_on.start, name="sso-start"),
+    path("sso/callback/", single_sign_on.finish, name="sso-finish"),
+    path("sso/connect/", single_sign_on.connect, name="sso-connect"),
+    path("sso/disconnect/", single_sign_on.disconnect, name="sso-disconnect"),
     path("api/", include(router.urls)),
 ]

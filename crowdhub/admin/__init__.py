@@ -4,7 +4,7 @@ import django_q.admin  # noqa: F401
 from django.apps import apps
 from django.contrib import admin
 
-from crowdhub.admin import crowd, flow, notices, people, projects, runs  # noqa: F401
+from crowdhub.admin import audit, connections, crowd, exchanges, flow, money, notices, people, projects, prolific, runs  # noqa: F401
 
 # A django-q schedule or resubmitted task calls any Python function. The health page shows the queue instead.
 admin.site.unregister(

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.utils import get_fields_from_path
 from django.db import models
 from django.utils.html import format_html
 
@@ -86,8 +87,9 @@ def source_filter(field: str) -> type[admin.SimpleListFilter]:
 
 def matching(model: Any, path: str, **lookup: Any) -> models.Q:
     """Tests a related table's few rows first, rather than joining it to each of a million."""
-    first, _, rest = path.partition("__")
-    if not rest:
-        return models.Q(**{f"{first}__{name}": value for name, value in lookup.items()})
-    related = model._meta.get_field(first).related_model
-    return models.Q(**{f"{first}__in": related._base_manager.filter(matching(related, rest, **lookup))})
+    relation, _, field = path.rpartition("__")
+    test = models.Q(**{f"{field}__{name}": value for name, value in lookup.items()})
+    if not relation:
+        return test
+    related = get_fields_from_path(model, path)[-1].model
+    return models.Q(**{f"{relation}__in": related._base_manager.filter(test)})

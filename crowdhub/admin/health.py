@@ -1,14 +1,14 @@
 """Whether work is being taken from the queue, and by whom."""
 
-import time
 from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import Count
 from django.template.response import TemplateResponse
-from django_q.models import OrmQ
+from django_q.brokers import get_broker
 
+from runs import clock
+from runs.engine.calls import post
 from runs.engine.states import State
 from runs.workload import Workload, ready_steps, steps_in
 
@@ -18,7 +18,7 @@ LONG_WAIT_SECONDS = 30
 def health(request: Any) -> TemplateResponse:
     if not request.user.is_superuser:
         raise PermissionDenied("The queue holds every project's work, so only superusers see it.")
-    now, workload = time.time(), Workload()
+    now, workload = clock.now(), Workload()
     longest = ready_steps().order_by("run__ready_since", "-priority").first()
     wait = now - (longest.run.ready_since or now) if longest else 0
     overdue = sum((step.due_at or now) < now for step in workload.running)
@@ -38,6 +38,12 @@ def health(request: Any) -> TemplateResponse:
         "steps": {"ready": workload.ready.total(), "running": len(workload.running), "waiting": waiting}.items(),
         "waiting_run": longest and longest.run_id,
         "longest_wait": wait,
-        "queues": OrmQ.objects.values_list("key").annotate(Count("pk")).order_by("key"),
+        "queues": _calls(workload),
     }
     return TemplateResponse(request, "admin/health.html", context)
+
+
+def _calls(workload: Workload) -> list[tuple[str, int]]:
+    """Those that the broker holds for the queues with ready steps."""
+    channels = sorted({post.channel(place.queue) for place in workload.ready})
+    return [(channel, count) for channel in channels if (count := get_broker(channel).queue_size())]

@@ -5,9 +5,13 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
 
-from crowdhub.accounts.models import ApiToken
-from crowdhub.admin.records import RecordAdmin
+from crowdhub.accounts import identities, recovery
+from crowdhub.accounts.models import ApiToken, Identity, Throttle
+from crowdhub.accounts.tokens import revoke_token
+from crowdhub.admin.records import Audited, RecordAdmin
 from workflows import members
 from workflows.models import Invitation, Membership, Role
 
@@ -15,12 +19,13 @@ admin.site.unregister([User, Group])
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin):
+class UserAdmin(Audited, auth_admin.UserAdmin):
     """For superusers alone, since whoever can set a password can enter that person's projects."""
 
     list_display = ["username", "email", "is_active", "is_staff", "is_superuser", "last_login"]
     list_filter = ["is_active", "is_staff", "is_superuser"]
     filter_horizontal = ()
+    actions = ["make_reset_links"]
     fieldsets = [
         (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
         ("Access", {"fields": ["is_active", "is_staff", "is_superuser", "last_login", "date_joined"]}),
@@ -39,18 +44,48 @@ class UserAdmin(auth_admin.UserAdmin):
         own_access = ["is_active", "is_staff", "is_superuser"] if obj == request.user else []  # no locking oneself out
         return ["last_login", "date_joined", *own_access]
 
+    @admin.action(description="Make links that reset the selected active users' passwords", permissions=["change"])
+    def make_reset_links(self, request: Any, users: Any) -> Any:
+        links = [(user.username, recovery.issue_reset_link(user)) for user in users.filter(is_active=True)]
+        context = {"title": "Links that reset a password", "links": links, "hours": recovery.HOURS}
+        response = render(request, "accounts/reset_links.html", self.admin_site.each_context(request) | context)
+        add_never_cache_headers(response)
+        return response
+
+
+@admin.register(Identity)
+class IdentityAdmin(RecordAdmin):
+    list_display = ["user", "issuer", "subject", "created_at"]
+    search_fields = ["user__username", "subject"]
+    actions = ["disconnect"]
+
+    @admin.action(description="Disconnect single sign-on from these accounts")
+    def disconnect(self, request: Any, rows: Any) -> None:
+        self.act_on_each(request, rows, lambda identity: identities.disconnect(identity.user), "Disconnected")
+
+
+@admin.register(Throttle)
+class ThrottleAdmin(RecordAdmin):
+    list_display = ["id", "tries", "ends_at"]
+    search_fields = ["key"]
+    actions = ["lift"]
+
+    @admin.action(description="Lift the selected throttles")
+    def lift(self, request: Any, rows: Any) -> None:
+        self.act_on_each(request, rows, lambda row: Throttle.objects.filter(pk=row.pk).delete(), "Lifted")
+
 
 @admin.register(ApiToken)
 class ApiTokenAdmin(RecordAdmin):
     list_display = ["name", "user", "ending", "created_at", "last_used_at"]
     list_filter = ["last_used_at", "user__is_active"]
     search_fields = ["name", "user__username", "ending"]
-    hidden_fields = ("key_hash",)
+    hidden_fields = ("key_hash", "last_network")
     actions = ["revoke"]
 
     @admin.action(description="Revoke the selected tokens")
     def revoke(self, request: Any, tokens: Any) -> None:
-        self.act_on_each(request, tokens, lambda token: ApiToken.objects.filter(pk=token.pk).delete(), "Revoked")
+        self.act_on_each(request, tokens, revoke_token, "Revoked")
 
 
 def _give_role(role: Role) -> Any:

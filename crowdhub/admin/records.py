@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
-from django.core.paginator import Page, Paginator
+from django.core.paginator import Paginator
 from django.db import models
 from django.db.models import Prefetch, Q, QuerySet
 from django.db.models.functions import Cast, Left
@@ -17,10 +17,14 @@ from django.utils.html import format_html_join
 from django.utils.text import Truncator, capfirst
 
 from crowdhub.admin.columns import Column, ProjectFilter, column_for, is_bulky, matching
+from crowdhub.admin.newest import newest_keys
+from workflows import audit
 from workflows.access import within_projects_of
 from workflows.errors import Refusal
+from workflows.web.paging import KeysFirst
 
 PREVIEW_LENGTH = 90
+MOST_LISTED = 500  # of a large table, before a link leads to older rows
 MOST_ACTED_ON = 500
 REFUSALS_SHOWN = 5
 
@@ -29,24 +33,20 @@ def _without_bulk(rows: QuerySet[Any]) -> QuerySet[Any]:
     return rows.defer(*(field.name for field in rows.model._meta.fields if is_bulky(field)))
 
 
-class KeysFirst(Paginator):
-    """Finds a page's keys in an index, and reads only those rows."""
-
-    def page(self, number: Any) -> Page:
-        rows: Any = self.object_list
-        start = (self.validate_number(number) - 1) * self.per_page
-        keys = list(rows.values_list("pk", flat=True)[start : start + self.per_page])
-        # A fresh query, since the filters that chose the keys could lead the database back through all their rows.
-        page_rows = rows.model._base_manager.filter(pk__in=keys).order_by(*rows.query.order_by)
-        return Page(page_rows, int(number), self)
-
-
 class LightList(ChangeList):
     model_admin: "RecordAdmin"
+    older_link = ""
 
     def get_results(self, request: Any) -> None:
+        # An action can take all the matching rows, so its list must say how many those are.
+        if self.model_admin.is_large and not self.model_admin.actions:
+            keys = newest_keys(self.queryset, MOST_LISTED + 1)
+            self.queryset = self.model._base_manager.filter(pk__in=keys[:MOST_LISTED]).order_by("-pk")
+            if len(keys) > MOST_LISTED:
+                self.older_link = self.get_query_string({"id__lte": keys[MOST_LISTED]})
         super().get_results(request)
-        rows = _without_bulk(self.result_list)
+        # For a single page, Django would run the search again.
+        rows = _without_bulk(self.result_list if self.multi_page else self.paginator.page(1).object_list)
         if field := self.model_admin.preview_field:
             rows = rows.annotate(preview=Left(Cast(field, models.TextField()), PREVIEW_LENGTH + 1))
         self.result_list = rows.prefetch_related(
@@ -58,22 +58,44 @@ class LightList(ChangeList):
         )
 
 
-class RecordAdmin(admin.ModelAdmin[Any]):
+class Audited(admin.ModelAdmin[Any]):
+    """Copies what the admin's own history gets into the audit log."""
+
+    project_field: str | None = None  # the lookup to the project's id; without one, only superusers see the model
+
+    def log_addition(self, request: Any, obj: Any, message: Any) -> Any:
+        audit.record(self.project_of(obj), "changed", f"Added the {self.opts.verbose_name} {obj}")
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: Any, obj: Any, message: Any) -> Any:
+        entry = super().log_change(request, obj, message)
+        if not isinstance(message, str):  # a form's list of fields; actions record themselves
+            audit.record(self.project_of(obj), "changed", f"{self.describe(obj)} ({obj}): {entry.get_change_message()}")
+        return entry
+
+    def describe(self, row: Any) -> str:
+        return f"{capfirst(self.opts.verbose_name)} {row.pk}"
+
+    def project_of(self, row: Any) -> int | None:
+        rows = self.model._base_manager.filter(pk=row.pk)
+        return rows.values_list(self.project_field, flat=True).first() if self.project_field else None
+
+
+class RecordAdmin(Audited):
     """Nothing is added, changed or deleted here unless a subclass does it through the model's service.
 
     Staff see what their roles in projects let them see. Django's own permissions and groups play no part.
     """
 
-    project_field: str | None = None  # the lookup to the project's id; without one, only superusers see the model
     preview_field = ""  # a text or JSON field whose beginning is the list's last column
     hidden_fields: tuple[str, ...] = ()  # secrets
-    is_large = False  # may have millions of rows, which sorting by a column would have to read
+    is_large = False  # may have millions of rows, which counting or sorting would have to read
 
     actions: Any = None
+    change_list_template = "admin/records.html"
     list_per_page = 50
     list_select_related = ()
     ordering = ["-pk"]
-    paginator = KeysFirst
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
 
@@ -110,6 +132,9 @@ class RecordAdmin(admin.ModelAdmin[Any]):
     def get_changelist(self, request: Any, **options: Any) -> type[ChangeList]:
         return LightList
 
+    def get_paginator(self, request: Any, queryset: Any, per_page: int, *_: Any, **__: Any) -> Any:
+        return Paginator(KeysFirst(queryset), per_page)
+
     def get_list_display(self, request: Any) -> Any:
         columns = [self._columns.get(name, name) for name in self.list_display]  # type: ignore[arg-type]
         return [*columns, self._preview] if self.preview_field else columns
@@ -118,7 +143,7 @@ class RecordAdmin(admin.ModelAdmin[Any]):
         return [ProjectFilter, *self.list_filter] if self.project_field not in (None, "pk") else self.list_filter
 
     def get_sortable_by(self, request: Any) -> Any:
-        return [self.opts.pk.name] if self.is_large else super().get_sortable_by(request)
+        return [] if self.is_large else super().get_sortable_by(request)
 
     def get_search_results(self, request: Any, queryset: Any, search_term: str) -> tuple[Any, bool]:
         if not (term := search_term.strip()[:200]):
@@ -156,7 +181,9 @@ class RecordAdmin(admin.ModelAdmin[Any]):
         refusals = []
         for row in chosen:
             try:
-                act(row)
+                project_id, subject = self.project_of(row), self.describe(row)
+                with audit.unless_recorded(project_id, "changed", f"{subject}: {done.lower()}"):
+                    act(row)
                 self.log_change(request, row, f"{done}.")
             except (Refusal, PermissionDenied, Http404) as refusal:
                 refusals.append(f"{row}: {str(refusal) or 'It is no longer in your projects.'}")

@@ -9,7 +9,7 @@ from crowdhub.admin.records import RecordAdmin
 from crowdhub.templatetags.components import state_badge
 from runs import models, services
 from workflows.access import require_role, role_in
-from workflows.models import Role
+from workflows.models import Role, Setting
 
 CLEARED_PER_COMMIT = 900
 
@@ -117,7 +117,6 @@ class OutputAdmin(RecordAdmin):
 class ChunkAdmin(RecordAdmin):
     list_display = ["hash"]
     search_fields = ["hash"]
-    is_large = True
 
 
 @admin.register(models.Cluster)
@@ -125,6 +124,12 @@ class ClusterAdmin(RecordAdmin):
     list_display = ["host", "pid", "workers", "url", "started_at", "seen_at"]
     list_filter = ["host"]
     search_fields = ["host", "url"]
+
+
+@admin.register(Setting)
+class SettingAdmin(RecordAdmin):
+    list_display = ["name", "value"]
+    search_fields = ["name"]
 
 
 @admin.register(models.Queue)

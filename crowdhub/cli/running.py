@@ -1,20 +1,26 @@
 """From files to started runs."""
 
 import datetime as dt
+import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
 from django.db import transaction
 
-from runs.crowd.block import Do
+from crowdhub.cli.money import agree_on_budget
 from runs.engine.clusters import has_workers, server_url
+from runs.engine.frozen import load_plan
 from runs.flow.subworkflow import SubWorkflow
 from runs.models import Run, Source
-from runs.services import RunOptions, check_run, prepare_run, project_items, register_runs, start_run
+from runs.money.quotes import RunQuote
+from runs.money.sharing import share_out
+from runs.quoting import quote_run, workflow_named
+from runs.services import RunOptions, check_run, prepare_run, project_items, register_runs, start_checked
+from workflows.blocks.base import Columns
 from workflows.errors import Refusal, suggest
 from workflows.expansion import Batch, Expansion
 from workflows.files import WorkflowFile, read_workflow
@@ -24,7 +30,7 @@ from workflows.spec import WorkflowSpec
 from workflows.tables import read_table
 from workflows.validation import InvalidWorkflow, validate, validate_in
 from workflows.values import Value, as_text
-from workflows.versions import check_workflows, save_workflow
+from workflows.versions import refuse_cycles_in, save_checked
 
 MAX_NAME = 200
 MAX_REGISTERED = 10_000
@@ -44,26 +50,39 @@ class Request:
     parameters: Sequence[str]
     project: str | None
     detach: bool
+    budget: str = ""
 
     def options(self) -> RunOptions:
-        if malformed := [given for given in self.parameters if "=" not in given]:
-            raise Refusal(f"--param takes NAME=VALUE, not “{malformed[0]}”.")
         return RunOptions(
+            parameters=read_parameters(self.parameters),
             items=_read(self.items, sheet=self.sheet, encoding=self.encoding) if self.items else None,
             simulate=self.simulate,
             recording=_read(self.replay, keep_text=True) if self.replay else None,
             seed=self.seed,
-            parameters=dict(given.split("=", 1) for given in self.parameters),
+            budget=self.budget,
         )
 
 
+def read_parameters(given: Sequence[str]) -> dict[str, str]:
+    if malformed := [each for each in given if "=" not in each]:
+        raise Refusal(f"--param takes NAME=VALUE, not “{malformed[0]}”.")
+    return dict(each.split("=", 1) for each in given)
+
+
+class _Checked(NamedTuple):
+    options: RunOptions
+    graph: WorkflowSpec
+    item_columns: Columns
+
+
 def validate_file(path: Path, *, items: Path | None, sheet: str | None, encoding: str | None) -> None:
-    file = open_workflow(path)
+    files = _workflow_files([path]) if path.is_dir() else [open_workflow(path)]
     columns = _read(items, sheet=sheet, encoding=encoding).columns if items else None
-    with file.naming_lines():
-        validate(file.spec, columns)
-    count = len(file.spec.blocks)
-    typer.echo(f"{path.name} is valid: “{file.spec.name}”, {count} block{'' if count == 1 else 's'}.")
+    for file in files:
+        with _naming(file.name) if path.is_dir() else nullcontext(), file.naming_lines():
+            validate(file.spec, columns)
+        count = len(file.spec.blocks)
+        typer.echo(f"{file.name} is valid: “{file.spec.name}”, {count} block{'' if count == 1 else 's'}.")
 
 
 def start_file(path: Path, request: Request, *, date: str | None) -> Run:
@@ -71,16 +90,18 @@ def start_file(path: Path, request: Request, *, date: str | None) -> Run:
     file = open_workflow(path)
     name = _project_name(request.project or file.spec.name)
     existing = Project.objects.filter(name=name).first()
-    options, graph = _check(file, existing, replace(request.options(), date=_date(date) if date else None), request)
+    options = replace(request.options(), date=_date(date) if date else None)
+    options, graph, columns = _check(file, existing, options, request)
     if not request.detach:
         for label, product, remedy in _unproduced([graph], existing):
             raise Refusal(
                 f"Block “{label}” requires “{product}”, which no block in the project “{name}” produces. {remedy} "
                 "Or save its producer there first, or let the run wait for one with --detach."
             )
-    check_workflows(existing, [file.spec])
-    version = save_workflow(project=Project.objects.get_or_create(name=name)[0], spec=file.spec)
-    return start_run(workflow=version.workflow, version=version, options=options)
+    refuse_cycles_in(existing, [file.spec])
+    options = replace(options, budget=agree_on_budget(_quote(file, existing, options), options.budget))
+    saved = save_checked(project=Project.objects.get_or_create(name=name)[0], spec=file.spec)
+    return start_checked(saved=saved, options=options, item_columns=columns)
 
 
 def register_files(paths: Sequence[Path], request: Request, *, dates: str) -> list[tuple[Run, bool]]:
@@ -108,15 +129,20 @@ def register_files(paths: Sequence[Path], request: Request, *, dates: str) -> li
                 checked[file.spec.name] = _check(file, existing, replace(shared, date=days[0], parameters=own), request)
             else:
                 with file.naming_lines():
-                    _require_server(validate(file.spec).spec, shared)
-    check_workflows(existing, [file.spec for file in files])
-    for label, product, remedy in _unproduced([graph for _, graph in checked.values()], existing):
+                    validate(file.spec)
+    refuse_cycles_in(existing, [file.spec for file in files])
+    quotes = {}
+    for file in queued:
+        with _naming(file.name):
+            quotes[file.spec.name] = _quote(file, existing, checked[file.spec.name].options, beside=files)
+    budgets = _budgets(quotes, days, shared.budget)
+    for label, product, remedy in _unproduced([each.graph for each in checked.values()], existing):
         typer.echo(f"“{label}” will wait for “{product}”, which no block produces yet. {remedy}", err=True)
     with transaction.atomic():
         project = Project.objects.get_or_create(name=name)[0]
         # So that no old version makes a cycle with a new one in between.
         Declaration.objects.filter(workflow__project=project, workflow__name__in=[f.spec.name for f in files]).delete()
-        versions = {file.spec.name: save_workflow(project=project, spec=file.spec) for file in files}
+        versions = {file.spec.name: save_checked(project=project, spec=file.spec).version for file in files}
         for file in files:
             with _naming(file.name), file.naming_lines():
                 validate_in(project, Expansion(file.spec, Batch()))
@@ -130,11 +156,16 @@ def register_files(paths: Sequence[Path], request: Request, *, dates: str) -> li
     registered = []
     for day in days:
         prepared = [
-            prepare_run(workflow=versions[name].workflow, version=versions[name], options=replace(options, date=day))
-            for name, (options, _) in checked.items()
+            prepare_run(
+                workflow=versions[name].workflow,
+                version=versions[name],
+                options=replace(each.options, date=day, budget=budgets[day, name]),
+            )
+            for name, each in checked.items()
         ]
         batch = register_runs(prepared, changed_at)
         name_replaced([run for run, is_new in batch if is_new])
+        _name_outdated(batch)
         registered += batch
     return registered
 
@@ -153,28 +184,54 @@ def open_workflow(path: Path) -> WorkflowFile:
     return file
 
 
-def _check(
-    file: WorkflowFile, project: Project | None, options: RunOptions, request: Request
-) -> tuple[RunOptions, WorkflowSpec]:
-    if file.items and not options.items and not (project and project.item_count):
-        options = replace(options, items=Value.of_rows(file.items))
+def _check(file: WorkflowFile, project: Project | None, options: RunOptions, request: Request) -> _Checked:
+    options = with_own_items(file, project, options)
+    items = options.items or (project_items(project)[0] if project else Value.of([]))
     with file.naming_lines():
-        graph = check_run(
-            file.spec, options.items or (project_items(project)[0] if project else Value.of([])), options
-        ).spec
+        graph = check_run(file.spec, items, options).spec
+        if options.parameters:  # it is saved with its defaults, which must do as well
+            validate(file.spec)
     if request.detach and not has_workers():
         raise Refusal("--detach leaves the run to a server, and none is running. Start `crowdhub serve` first.")
-    _require_server(graph, options)
-    return options, graph
+    return _Checked(options, graph, items.columns)
 
 
-def _require_server(graph: WorkflowSpec, options: RunOptions) -> None:
-    asking = [label for label, block in graph.blocks.items() if block.type == Do.name]
-    if asking and options.source == Source.LIVE and not server_url():
+def with_own_items(file: WorkflowFile, project: Project | None, options: RunOptions) -> RunOptions:
+    if file.items and not options.items and not (project and project.item_count):
+        return replace(options, items=Value.of_rows(file.items))
+    return options
+
+
+def _quote(
+    file: WorkflowFile, project: Project | None, options: RunOptions, *, beside: Sequence[WorkflowFile] = ()
+) -> RunQuote:
+    if options.source != Source.LIVE:
+        return RunQuote([])
+    unsaved = {each.spec.name: each.spec for each in beside}
+    with file.naming_lines():
+        quote = quote_run(workflow_named(file.spec.name, project), file.spec, options, unsaved=unsaved, is_checked=True)
+    if (asking := [each.label for each in quote.blocks if each.asks_people]) and not server_url():
         raise Refusal(
             f"Block “{asking[0]}” asks people, who need a server for its pages, and none is running. "
             "Start `crowdhub serve` first, or rehearse with --simulate or --replay."
         )
+    quote.require_no_obstacle()
+    return quote
+
+
+def _budgets(quotes: dict[str, RunQuote], days: Sequence[dt.date], given: str) -> dict[tuple[dt.date, str], str]:
+    """One amount is agreed on for the whole command. Gives each run's share, by date and workflow."""
+    blocks = []
+    for name, quote in quotes.items():
+        for block in quote.blocks:
+            block = replace(block, label=f"{name}.{block.label}" if len(quotes) > 1 else block.label)
+            if len(days) > 1:  # only the first date was quoted
+                block.certainty, block.price = "estimate", block.price and block.price.times(len(days))
+                block.assuming = ", ".join(filter(None, [block.assuming, f"if all {len(days):,} dates cost the same"]))
+            blocks.append(block)
+    runs = [(day, name) for day in days for name in quotes]
+    budget = agree_on_budget(RunQuote(blocks), given, runs=len(runs))
+    return dict(zip(runs, share_out(budget, [quotes[name] for _, name in runs]), strict=True))
 
 
 def _sub_workflows(files: Sequence[WorkflowFile]) -> dict[str, list[str]]:
@@ -199,6 +256,20 @@ def name_replaced(new: Sequence[Run]) -> None:
                 f"`crowdhub cancel {run.pk}` stops it.",
                 err=True,
             )
+
+
+def _name_outdated(batch: Sequence[tuple[Run, bool]]) -> None:
+    """Running a consumer again may spend money or repeat a command, so that is for the user to ask."""
+    specs = {run: load_plan(run.graph_id).spec for run, _ in batch}
+    renewed = {product for run, is_new in batch if is_new for product in producers_of(specs[run].blocks)}
+    for run in [run for run, is_new in batch if renewed and not is_new]:
+        for label in dict.fromkeys(run.steps.filter(bound__isnull=False).values_list("label", flat=True)):
+            if read := renewed.intersection(specs[run].blocks[label].requires):
+                typer.echo(
+                    f"Run {run.pk} of “{run.workflow.name}” for {run.date} read the earlier “{min(read)}”. "
+                    f"`crowdhub rerun {run.pk} {shlex.quote(label)} --dependants` reads the new one.",
+                    err=True,
+                )
 
 
 def _unproduced(graphs: Sequence[WorkflowSpec], project: Project | None) -> Iterator[tuple[str, str, str]]:

@@ -1,6 +1,16 @@
-from rich.text import Text
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 
-def plain(text: str) -> Text:
+def printable(text: str) -> str:
     """Users' text must not steer the terminal."""
-    return Text("".join(character if character.isprintable() or character == "\n" else " " for character in text))
+    return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
+
+
+def plain(text: str) -> "Text":
+    """For rich, which would read a string as markup."""
+    from rich.text import Text
+
+    return Text(printable(text))

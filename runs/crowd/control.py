@@ -4,14 +4,18 @@ import secrets
 
 from django.db import transaction
 
-from runs.crowd import orders, studies, submission
-from runs.crowd.admission import FOR_GOOD, Status, judge_attributes
+from runs.crowd.jobs import orders
+from runs.crowd.jobs.wanted import finish_recount
 from runs.crowd.models import Enrolment, Job, Order, Participant, PersonalLink, Study
+from runs.crowd.params import MAX_VOTES, DoParams
+from runs.crowd.participation import studies, submission
+from runs.crowd.participation.admission import FOR_GOOD, Status, judge_attributes
+from runs.crowd.platforms.registry import platform_of
 from runs.sql import update
+from workflows import audit
 from workflows.errors import BlockError, Conflict, Refusal
 from workflows.models import Project
 
-MAX_VOTES = 1000
 MAX_LINKS = 10_000
 
 
@@ -20,6 +24,9 @@ def pause(study: Study, *, paused: bool) -> None:
     """No page is handed out in any of its conditions. Those that people have open can still be sent."""
     Study.objects.filter(pk=study.pk).update(is_paused=paused)
     studies.touch(study.pk)
+    for job in Job.objects.filter(study=study, orders__is_open=True).distinct():
+        orders.announce(job)  # a run's page offers the link only while it works
+    _record(study, f"{'Paused' if paused else 'Resumed'} study {study.pk}")
 
 
 @transaction.atomic
@@ -27,11 +34,16 @@ def extend(order: Order, *, votes: int) -> None:
     _require_open(order)
     if not order.votes < votes <= MAX_VOTES:
         raise Refusal(f"The job takes {order.votes} votes an item now. Give a larger number, up to {MAX_VOTES:,}.")
-    items, order.votes = order.total // order.votes, votes
+    if (possible := platform_of(DoParams.model_validate(order.job.params)).votes(votes)) < votes:
+        raise Refusal(f"Its platform has no more than {possible} independent votes for an item. Change the block.")
+    order.votes = votes = possible
     try:
-        orders.open_order(order, items=items)
+        orders.open_order(order)
     except BlockError as error:
         raise Refusal(str(error)) from None
+    if not order.job.study.takes_visitors:  # a model that found nothing to ask would end the job
+        finish_recount(order)
+    _record(order.job.study, f"Extended “{order.label}” in run {order.run_id} to {votes} votes an item", "launched")
 
 
 @transaction.atomic
@@ -39,6 +51,7 @@ def close_early(order: Order) -> None:
     """The block goes on with the answers that there are."""
     _require_open(order)
     orders.close_order(order, complete=True)
+    _record(order.job.study, f"Closed “{order.label}” in run {order.run_id} early")
 
 
 @transaction.atomic
@@ -50,6 +63,7 @@ def set_cap(job: Job, *, max_per_participant: int | None) -> None:
     job.params["max_per_participant"] = max_per_participant
     job.save(update_fields=["params"])
     studies.touch(job.study_id)
+    _record(job.study, f"Set the cap for each participant of job {job.pk} to {max_per_participant or 'none'}")
 
 
 @transaction.atomic
@@ -59,6 +73,7 @@ def exclude(study: Study, participant: Participant, *, reason: str) -> None:
         submission.exclude(enrolment.job, enrolment, reason.strip()[:500] or "By a researcher.")
         orders.announce(enrolment.job)
     participant.participations.filter(study=study).update(holds_until=0)
+    _record(study, f"Excluded a participant from study {study.pk}")
 
 
 @transaction.atomic
@@ -76,13 +91,17 @@ def reinstate(study: Study, participant: Participant) -> None:
     for enrolment in enrolments:
         submission.reinstate(enrolment.job, enrolment)
         orders.announce(enrolment.job)
+    _record(study, f"Reinstated a participant in study {study.pk}")
 
 
+@transaction.atomic
 def block(participant: Participant, *, blocked: bool) -> None:
     """They get no more pages in the project. What they have answered still counts, unless they are excluded too."""
     Participant.objects.filter(pk=participant.pk).update(is_blocked=blocked)
+    audit.record(participant.project_id, "changed", f"{'Blocked' if blocked else 'Unblocked'} a participant")
 
 
+@transaction.atomic
 def make_personal_links(project: Project, count: int) -> list[PersonalLink]:
     """Each works as `?p=KEY` after any study's link."""
     if not 1 <= count <= MAX_LINKS:
@@ -91,7 +110,12 @@ def make_personal_links(project: Project, count: int) -> list[PersonalLink]:
         PersonalLink(project=project, key=secrets.token_hex(12), pseudonym=f"l{secrets.token_hex(7)}")
         for _ in range(count)
     )
+    audit.record(project.pk, "changed", f"Made personal links ({count:,})")
     return PersonalLink.objects.bulk_create(links)
+
+
+def _record(study: Study, what: str, kind: audit.Kind = "changed") -> None:
+    audit.record(study.workflow.project_id, kind, what)
 
 
 def _require_open(order: Order) -> None:

@@ -2,20 +2,27 @@
 
 from functools import cached_property
 
+from django.conf import settings
 from django.db import models
 from django.db.models import F, Q
 from django.urls import reverse
 
-from runs.models import Run
+from runs.crowd.platforms.base import Person
+from runs.crowd.platforms.registry import platforms
+from runs.engine.clusters import server_url
+from runs.models import Run, Source
 from workflows.models import Project, Workflow
+
+LOOKS = 50
 
 
 class Study(models.Model):
-    """What one link leads to: a `do` block, or the blocks of an experimental group, with one source."""
+    """What one link leads to: a `do` block, or the blocks of an experimental group, with one source and platform."""
 
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="studies", db_index=False)
     key = models.CharField(max_length=220, help_text="Names the block or the group.")
     source = models.CharField(max_length=70)
+    platform = models.CharField(max_length=50, default="link")
     token = models.CharField(max_length=32, unique=True, help_text="The secret part of the link.")
     rules = models.JSONField(help_text="From the latest run.")
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+", help_text="The latest.")
@@ -26,7 +33,9 @@ class Study(models.Model):
 
     class Meta:
         verbose_name_plural = "studies"
-        constraints = [models.UniqueConstraint(fields=["workflow", "key", "source"], name="one_study_per_key")]
+        constraints = [
+            models.UniqueConstraint(fields=["workflow", "key", "source", "platform"], name="one_study_per_key")
+        ]
 
     def __str__(self) -> str:
         return f"Study {self.pk}"
@@ -34,6 +43,15 @@ class Study(models.Model):
     @cached_property
     def link(self) -> str:
         return reverse("task", args=[self.token])
+
+    @property
+    def public_link(self) -> str:
+        return (settings.PUBLIC_URL or server_url() or "").rstrip("/") + self.link
+
+    @property
+    def takes_visitors(self) -> bool:
+        platform = platforms().get(self.platform)
+        return self.source == Source.LIVE and bool(platform and platform.asks_people)
 
 
 class Job(models.Model):
@@ -81,7 +99,9 @@ class Order(models.Model):
     job = models.ForeignKey(Job, models.CASCADE, related_name="orders")
     run = models.ForeignKey(Run, models.CASCADE, related_name="orders", db_index=False)
     label = models.CharField(max_length=300)
-    votes = models.PositiveIntegerField(help_text="For each item.")
+    items = models.PositiveIntegerField(default=0)
+    votes = models.PositiveIntegerField(help_text="For each item; the most, where they are adaptive.")
+    least_votes = models.PositiveIntegerField(null=True, help_text="Set only where they are adaptive.")
     is_open = models.BooleanField(default=False)
     is_complete = models.BooleanField(default=False, help_text="Full, or closed early. It never opens again.")
     total = models.PositiveIntegerField(default=0)
@@ -89,10 +109,16 @@ class Order(models.Model):
     reused = models.PositiveIntegerField(default=0, help_text="Answers bought for another.")
     excluded = models.PositiveIntegerField(default=0, help_text="Those of both kinds that have since been left out.")
     turns_played = models.PositiveIntegerField(default=0, help_text="How far a rehearsal has got.")
+    rounds = models.PositiveIntegerField(default=0, help_text="Of adaptive votes, that a rehearsal has played.")
+    looked_at = models.PositiveIntegerField(default=0, help_text="Its changes, when adaptive votes were last weighed.")
+    recount_after = models.BigIntegerField(null=True, help_text="Units of later demands have yet to learn of a change.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "label"], name="one_order_per_block")]
-        indexes = [models.Index(fields=["job"], condition=Q(is_open=True), name="open_orders")]
+        indexes = [
+            models.Index(fields=["job"], condition=Q(is_open=True), name="open_orders"),
+            models.Index(fields=["job"], condition=Q(recount_after__isnull=False), name="orders_to_recount"),
+        ]
 
     def __str__(self) -> str:
         return f"Order of run {self.run_id} ({self.label})"
@@ -101,12 +127,57 @@ class Order(models.Model):
     def missing(self) -> int:
         return self.total - self.collected - self.reused + self.excluded
 
+    @property
+    def changes(self) -> int:
+        """Moves whenever it gains or loses an answer."""
+        return self.collected + self.reused + self.excluded
+
+    @property
+    def needs_a_look(self) -> bool:
+        """Each look reads every answer, so a large order is looked at no more often than a small one."""
+        since = abs(self.changes - self.looked_at)
+        return bool(self.least_votes) and since >= min(max(self.total // LOOKS, 1), self.missing)
+
+
+class Posting(models.Model):
+    """An order as it stands on its platform."""
+
+    class State(models.TextChoices):
+        PUBLISHING = "publishing"  # there may or may not be something on the platform
+        UP = "up"
+        STOPPING = "stopping"
+        DOWN = "down"
+
+    LIVE = (State.PUBLISHING, State.UP, State.STOPPING)
+
+    order = models.OneToOneField(Order, models.CASCADE, related_name="posting")
+    state = models.CharField(max_length=10, choices=State.choices, default=State.PUBLISHING, db_index=True)
+    notes = models.JSONField(default=dict, help_text="What its platform remembers.")
+    due_at = models.FloatField(default=0, help_text="No try at stopping it begins before then.")
+    failures = models.PositiveIntegerField(default=0)
+    error = models.CharField(max_length=500, blank=True, help_text="Why it could not be stopped.")
+
+    def __str__(self) -> str:
+        return f"Posting of order {self.order_id}"
+
+
+class Roll(models.Model):
+    """An order's people and answers as they stood when its output was made. It holds no name and no answer."""
+
+    order = models.OneToOneField(Order, models.CASCADE, related_name="roll")
+    people = models.JSONField(help_text="Participants' numbers, by what became of them.")
+    figures = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Roll of order {self.order_id}"
+
 
 class Demand(models.Model):
     """An open order includes this unit."""
 
     order = models.ForeignKey(Order, models.CASCADE, related_name="demands")
     unit = models.ForeignKey(Unit, models.CASCADE, related_name="demands", db_index=False)
+    votes = models.PositiveIntegerField(null=True, help_text="Wanted so far, where they are adaptive.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["unit", "order"], name="one_demand_per_unit")]
@@ -138,6 +209,42 @@ class PersonalLink(models.Model):
 
     def __str__(self) -> str:
         return f"Personal link of {self.pseudonym}"
+
+
+class Recruit(models.Model):
+    """Who a participant is to the platform that sent them to a study. Kept apart, so that no output has it."""
+
+    class Credit(models.TextChoices):
+        NONE = "", "None"
+        DUE = "due", "Waiting"
+        SENDING = "sending", "Being sent"
+        GRANTED = "granted"
+        FAILED = "failed", "Not granted"
+        UNKNOWN = "unknown", "Not known"
+        BY_HAND = "by_hand", "Settled by hand"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="recruits")
+    participant = models.ForeignKey(Participant, models.CASCADE, related_name="recruits", db_index=False)
+    external_id = models.CharField(max_length=200, db_index=True)
+    details = models.JSONField(default=dict, help_text="What else their link carried.")
+    condition = models.CharField(max_length=36, blank=True, help_text="The block that they were recruited for.")
+    outcome = models.CharField(max_length=12, blank=True, help_text="Empty until they reach a last page.")
+    ended_at = models.FloatField(null=True)
+    credit = models.CharField(max_length=10, choices=Credit.choices, blank=True)
+    due_at = models.FloatField(null=True, help_text="Of the next try, or the end of a claim.")
+    tries = models.PositiveIntegerField(default=0)
+    error = models.CharField(max_length=500, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["participant", "study"], name="one_recruit_per_study")]
+        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_credits")]
+
+    def __str__(self) -> str:
+        return f"Recruit {self.pk}"
+
+    @property
+    def person(self) -> Person:
+        return Person(self.external_id, self.details, self.condition)
 
 
 class Participation(models.Model):
@@ -240,7 +347,7 @@ class Answer(models.Model):
         TRAINING = "training"
         TEST = "test"
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="answers")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="answers", db_index=False)
     unit = models.ForeignKey(Unit, models.CASCADE, related_name="answers", db_index=False)
     participant = models.ForeignKey(Participant, models.CASCADE, related_name="answers")
     responses = models.JSONField(help_text="By question.")
@@ -251,7 +358,10 @@ class Answer(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["unit", "participant"], name="one_answer_per_person")]
-        indexes = [models.Index(fields=["job"], condition=Q(status="spare"), name="spare_answers")]
+        indexes = [
+            models.Index(fields=["job", "id", "status"], name="answers_in_order"),
+            models.Index(fields=["job"], condition=Q(status="spare"), name="spare_answers"),
+        ]
 
     def __str__(self) -> str:
         return f"Answer {self.pk}"

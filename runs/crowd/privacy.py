@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 
 from django.db import transaction
+from django.dispatch import Signal
 
 from runs import erasure, reports
-from runs.crowd import orders, submission
+from runs.crowd.jobs import orders, wanted
 from runs.crowd.models import Demand, Order, Participant, PersonalLink
+from runs.crowd.participation import submission
 from runs.engine.frozen import load_plan
 from runs.engine.states import State
 from runs.models import Run, Step
-from runs.sql import query
+from runs.sql import execute_many, from_json, query, to_json
+from workflows import audit
 from workflows.errors import Conflict
+
+# Sent with `unit_ids`, for a platform that keeps copies of what those units showed.
+items_forgotten = Signal()
+# Sent with `participant` inside the transaction, while their answers still count, for a platform that owes them pay.
+erasing = Signal()
 
 
 def erase_participant(participant: Participant) -> int:
@@ -30,11 +38,13 @@ def erase_participant(participant: Participant) -> int:
         ]
         erased, reached = erasure.erase_derived(origins)
         _forget_items([order for run, labels in reached.items() for order in _fed(run, labels, origins)])
+        erasing.send(None, participant=participant)
         for enrolment in participant.enrolments.select_related("job"):
             submission.exclude(enrolment.job, enrolment, "Erased.")  # gives their places back
             orders.announce(enrolment.job)
         PersonalLink.objects.filter(project_id=participant.project_id, pseudonym=participant.name).delete()
         participant.delete()
+        audit.record(participant.project_id, "changed", "Erased a participant, with their answers")
     erasure.remove_traces()
     return erased
 
@@ -50,15 +60,19 @@ def _fed(run: Run, erased: set[str], origins: list[tuple[Run, str]]) -> Iterator
 def _forget_items(fed: list[Order]) -> None:
     """A later crowd task keeps what it showed, which may quote them. The next run to ask about an item puts it back."""
     sql = (
-        "UPDATE crowd_unit SET shown = (SELECT json_group_object(key, '') FROM json_each(shown))"
+        "SELECT id, shown FROM crowd_unit"
         " WHERE job_id = %s AND gold IS NULL AND NOT EXISTS (SELECT 1 FROM crowd_demand WHERE unit_id = crowd_unit.id)"
     )
+    for order in fed:
+        wanted.finish_recount(order)
     Demand.objects.filter(order__in=fed).delete()  # so that any left are of runs that have the item from elsewhere
     for job_id in {order.job_id for order in fed}:
-        query(sql, job_id)
+        blanks = [(to_json(dict.fromkeys(from_json(shown), "")), unit_id) for unit_id, shown in query(sql, job_id)]
+        execute_many("UPDATE crowd_unit SET shown = %s WHERE id = %s", blanks)
+        items_forgotten.send(None, unit_ids=[unit_id for _, unit_id in blanks])
 
 
 def _holds(order: Order, participant: Participant) -> bool | None:
     """None where the block has no output yet."""
-    output = reports.block_outputs(order.run, order.label).get("out")
-    return any(row.get("worker") == participant.name for row in output.rows()) if output else None
+    outputs = list(filter(None, reports.block_outputs(order.run, order.label).values()))  # gold answers too
+    return any(row.get("worker") == participant.name for each in outputs for row in each.rows()) if outputs else None

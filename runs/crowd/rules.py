@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
+from runs.crowd.participation.words import ENGLISH
 from runs.crowd.task import AnyQuestion, AskChoice, check_conditions
-from runs.crowd.words import ENGLISH
 from workflows.blocks.base import COLUMN, LONG_TEXT, Parameters
 from workflows.blocks.conditions import Condition
 from workflows.errors import suggest

@@ -1,5 +1,8 @@
-from django.urls import path
+from django.urls import include, path
 
-from runs.crowd import views
+from runs.crowd.participation import views
 
-urlpatterns = [path("tasks/<str:token>/", views.task, name="task")]
+urlpatterns = [
+    path("tasks/<str:token>/", views.task, name="task"),
+    path("", include("runs.crowd.platforms.prolific.web")),
+]

@@ -1,5 +1,6 @@
 """Telling django-q that there is work."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -8,6 +9,7 @@ from django_q.tasks import async_task
 
 from workflows.spec import DEFAULT_QUEUE
 
+WORK = "runs.engine.tasks.work"
 MOST_CALLED = 8
 
 
@@ -33,7 +35,14 @@ post = Post()
 
 def call_workers(queue: str, count: int = 1) -> None:
     broker = get_broker(post.channel(queue))
-    if (missing := min(count, MOST_CALLED) - broker.queue_size()) > 0:
-        with transaction.atomic():
-            for _ in range(missing):
-                async_task("runs.engine.tasks.work", broker=broker)
+
+    def call() -> None:
+        if (missing := min(count, MOST_CALLED) - broker.queue_size()) > 0:
+            with transaction.atomic() if broker.is_in_database else nullcontext():
+                for _ in range(missing):
+                    async_task(WORK, broker=broker)
+
+    if broker.is_in_database:
+        call()
+    else:
+        transaction.on_commit(call)  # a worker called sooner would find nothing

@@ -19,7 +19,7 @@ from runs.engine.states import (
     StepState,
     failure,
 )
-from workflows.blocks.base import Wait
+from workflows.blocks.base import BlockType, Wait
 
 LEASE_SECONDS = 10
 MAX_LOSSES = 3
@@ -118,7 +118,9 @@ class Machine:
         else:
             step.attempts, step.cached, step.entry_id = max(step.attempts - 1, 0), True, outcome.reused_entry
             step.started_at, step.ended_at = outcome.started_at, outcome.ended_at
-        counts = [value.row_count for value in outcome.outputs.values() if value and value.row_count is not None]
+        aside = self.plan.types.get(self.plan.nodes[step.number].block.type, BlockType).side_ports
+        results = [value for port, value in outcome.outputs.items() if value and port not in aside]
+        counts = [value.row_count for value in results if value.row_count is not None]
         step.row_count, step.held = sum(counts) if counts else None, False
         self.finished[step.number] = outcome
         self._release_children(step.number, outcome.outputs)
@@ -169,12 +171,12 @@ class Machine:
     # What blocks and people do
 
     def wake(self, label: str) -> None:
-        step = self.steps[self.plan.last_step(label).number]
-        if step.state == State.WAITING and step.mid_attempt:
-            self._move(step, State.READY)
-        elif step.state == State.RUNNING:
-            step.woken = True
-            self.changed.add(step.number)
+        for step in self._steps_of(label):
+            if step.state == State.WAITING and step.mid_attempt:
+                self._move(step, State.READY)
+            elif step.state == State.RUNNING:
+                step.woken = True
+                self.changed.add(step.number)
 
     def report_progress(self, label: str, progress: dict[str, Any]) -> None:
         step = self.steps[self.plan.last_step(label).number]
@@ -299,6 +301,8 @@ class Machine:
     def _wait(self, step: StepState, wait: Wait, *, first_time: bool) -> None:
         if wait.for_person and first_time:
             self.news.append(News("needs_person", self.plan.nodes[step.number].label, wait.reason))
+        if not wait.has_begun and first_time:
+            step.attempts, step.started_at = step.attempts - 1, None
         if step.woken or step.held:
             self._release(step)
         else:

@@ -10,8 +10,9 @@ from django.db.models import Max, Q, QuerySet
 
 from runs.engine.frozen import load_plan
 from runs.engine.plan import Node
+from runs.engine.scripts import script_of
 from runs.engine.states import Bound, State
-from runs.models import Run, Step
+from runs.models import Run, Source, Step
 from runs.sql import MAX_PARAMETERS
 from workflows.expansion import REFERENCE, family_of
 from workflows.models import Declaration
@@ -54,6 +55,9 @@ class Supply:
 
     def resolve(self, node: Node, workflow_id: int) -> Bound | str:
         """The outputs that other workflows bring to the step, or else what holds it up."""
+        if self._run.source == Source.BUNDLE:
+            recorded = script_of(self._run).blocks[node.label].products
+            return {product: recorded.get(product, {}) for product in node.products}
         bound, reasons = Bound(), []
         for product, own in node.products.items():
             others = [producer for producer in self.producers(product) if producer.workflow_id != workflow_id]

@@ -11,23 +11,30 @@ import signal
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db import connection
 
+from runs import clock
 from runs.engine import queues, store
 from runs.engine.calls import call_workers
 from runs.engine.execution import Executor
 from runs.engine.frozen import load_plan
 from runs.engine.lookahead import LookAhead
-from runs.engine.machine import port_output, timed_out
+from runs.engine.machine import Machine, port_output, timed_out
 from runs.engine.states import ENDED, Claim, Outcome, State
+from runs.log_context import about
 from runs.models import Run
+from runs.outages import patiently
+from runs.sql import Outage
+from runs.stopping import is_stopping
 from workflows.blocks.base import Log
 
 logger = logging.getLogger(__name__)
 
-BATCH_SECONDS = 0.01  # of work between two commits
+BATCH_SECONDS = 0.04  # of work between two commits
+SLOW_SECONDS = 0.02  # for one step, after which others no longer wait behind it
 BATCH_STEPS = 100
 SLICE_SECONDS = 0.25  # after which other runs with ready steps get their turn
 CHECK_SECONDS = 0.1
@@ -74,7 +81,8 @@ class Shift:
         try:
             self._commit(claims=1)
             while current := self._begin_next():
-                self._attempt(current)
+                with about(run=self._run_id, step=self._plan.nodes[current.outcome.claim.number].label):
+                    self._attempt(current)
                 self._put_by(current.outcome)
         finally:
             self._over.set()
@@ -86,7 +94,7 @@ class Shift:
         with self._lock:
             if self._held:
                 claim = self._held.popleft()
-                self._current = UnderWay(Outcome(claim, time.time()), Log(claim.log), time.monotonic())
+                self._current = UnderWay(Outcome(claim, clock.now()), Log(claim.log), time.monotonic())
             return self._current
 
     def _attempt(self, current: UnderWay) -> None:
@@ -98,7 +106,7 @@ class Shift:
                 current.in_block = False
         except Interrupted:
             connection.close()  # it may have been left in the middle of a transaction
-        current.outcome.ended_at = time.time()
+        current.outcome.ended_at = clock.now()
         if current.stopped:
             self._mark_timed_out(current.outcome)
 
@@ -137,15 +145,35 @@ class Shift:
         if time.monotonic() - self._slice_began < SLICE_SECONDS:
             return False
         self._slice_began = time.monotonic()
-        return queues.next_turn(other_than=(self._run_id, self._queue)) is not None
+        return patiently(lambda: queues.next_turn(other_than=(self._run_id, self._queue))) is not None
 
     def _commit(self, *, claims: int) -> None:
+        """Waits out an outage, which thus loses no outcome. Fences reject what went in already."""
+        patiently(lambda: self._try_to_commit(claims))
+
+    def _try_to_commit(self, claims: int) -> None:
+        held = self._held.copy()
+        under_way = [self._current.outcome] if self._current else []
+        unfenced = [outcome.claim for outcome in (*self._done, *under_way) if outcome.claim.fence is None]
+        try:
+            machine = self._store(claims)
+        except Outage:
+            self._held = held
+            for claim in unfenced:
+                claim.fence = None  # or it would pass for the claim of whoever gets that number next
+            raise
+        self._carry_on(machine, claims)
+
+    def _store(self, claims: int) -> Machine:
         with store.changing(self._run_id, serving=self._queue) as (machine, steps):
             numbers = [outcome.claim.number for outcome in self._done]
             children = [child for number in numbers for child in self._plan.nodes[number].children]
             steps.load([*numbers, *children, *(claim.number for claim in self._held)])
             for outcome in self._done:
-                machine.settle(outcome, self._worker)
+                if outcome.state != State.READY:
+                    machine.settle(outcome, self._worker)
+                elif machine.confirm(outcome.claim, self._worker):
+                    machine.lose(outcome.claim.number, blamed=False)
             for claim in self._held:
                 machine.give_back(claim)
             self._held.clear()
@@ -155,8 +183,12 @@ class Shift:
                 if self._held and (self._held[0].alone or machine.runs_alone(number)):
                     break
                 self._held.append(machine.claim(number, self._worker))
+        return machine
+
+    def _carry_on(self, machine: Machine, claims: int) -> None:
         self._executor.trim(machine.finished, self._done)
         self._done.clear()
+        self._executor.expect(claim.number for claim in self._held)
         if machine.run.state not in ENDED:
             self._look_ahead.after(machine.finished)
         left = machine.run.counts[State.READY]
@@ -166,11 +198,14 @@ class Shift:
             and (claims <= 1 or time.monotonic() - self._called_at > CHECK_SECONDS)
         ):
             self._called_at = time.monotonic()
-            call_workers(self._queue, left)
+            with suppress(Outage):  # the sweeper calls them too
+                call_workers(self._queue, left)
         self._committed_at = time.monotonic()
 
     def _room(self, steps: store.Steps) -> int:
         """Under a limit of the queue or the workflow, steps are claimed singly, since each claim takes a place."""
+        if is_stopping():
+            return 0
         limits = queues.queue_limits()
         if self._queue not in limits and not self._run.max_running:
             return BATCH_STEPS
@@ -178,20 +213,21 @@ class Shift:
         return min(load.room(self._queue, limits, self._run.workflow_id, self._run.max_running), 1)
 
     def _watch(self) -> None:
-        pause = BATCH_SECONDS
+        pause = SLOW_SECONDS
         while not self._over.wait(pause):
             with self._lock:
                 current = self._current
                 try:
-                    if current and time.monotonic() - current.began > BATCH_SECONDS:
+                    if current and time.monotonic() - current.began > SLOW_SECONDS:
                         self._look_after(current)
                 except store.RunIsGone:
                     self._stop(current)
+                except Outage:
+                    pass  # what was not committed is still held, so the next look tries again
                 except Exception:
-                    # What was not committed is still held, so the next look tries again.
-                    logger.exception("Could not renew a lease in run %s", self._run_id)
+                    logger.exception("Could not renew a lease", extra={"fields": {"run": self._run_id}})
             long_running = current and time.monotonic() - current.began > 1
-            pause = CHECK_SECONDS if long_running else BATCH_SECONDS
+            pause = CHECK_SECONDS if long_running else SLOW_SECONDS
         connection.close()
 
     def _look_after(self, current: UnderWay) -> None:
@@ -201,8 +237,9 @@ class Shift:
         logged = len(str(current.log))
         interval = RENEW_SECONDS if logged == current.streamed else LOG_SECONDS
         if current.renewed is None or now - current.renewed > interval:
-            self._commit(claims=0)
-            current.renewed, current.streamed = now, logged
+            with suppress(Outage):  # the step's timeout holds all the same
+                self._try_to_commit(claims=0)
+                current.renewed, current.streamed = now, logged
         timeout = self._plan.nodes[claim.number].timeout
         if current.stopped and now - current.stopped > STUCK_SECONDS:
             self._abandon_process(current)

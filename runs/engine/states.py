@@ -1,11 +1,12 @@
 """The engine's vocabulary: the state of runs and steps, and what a worker brings back."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from workflows.blocks.base import Wait
+from workflows.blocks.base import Ports, Wait
 from workflows.errors import BlockError
 from workflows.values import Value
 
@@ -25,6 +26,7 @@ class State(StrEnum):
 ENDED = frozenset({State.FINISHED, State.FAILED, State.SKIPPED, State.CANCELLED})
 
 ERASED = Value.of({"erased": "This held a participant's answers, or came from them, and they have been erased."})
+REMOVED = Value.of({"removed": "This old output was removed to save space. A rerun computes it again."})
 
 Failure = dict[str, Any]  # message, and the line and source of the user's code where there is one
 Outputs = dict[str, Value | None]  # every port in order; None where it got nothing
@@ -34,6 +36,15 @@ Bound = dict[str, dict[str, str | None]]  # product: each other workflow's produ
 def failure(error: BlockError | str) -> Failure:
     error = BlockError(error) if isinstance(error, str) else error
     return {"message": error.message, "line": error.line, "source": error.source}
+
+
+def outputs_from(result: Any, ports: Sequence[str]) -> Outputs | Wait:
+    """From what a block has returned."""
+    if isinstance(result, Wait):
+        return result
+    given = result if isinstance(result, Ports) else {ports[0]: result}
+    values = {port: data if isinstance(data, Value) else Value.of(data) for port, data in given.items()}
+    return dict.fromkeys(ports) | values
 
 
 class News(NamedTuple):
@@ -104,7 +115,7 @@ class Outcome:
     claim: Claim
     started_at: float
     ended_at: float = 0
-    state: State = State.FINISHED  # or failed, or waiting
+    state: State = State.FINISHED  # or failed, or waiting; or ready, where the database failed under it
     outputs: Outputs = field(default_factory=dict)
     key: str = ""
     reused_entry: int | None = None

@@ -1,27 +1,27 @@
 """The engine's SQL: load what a transition needs, and save all that it changed in the same transaction."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
-from datetime import UTC, datetime
 from operator import attrgetter
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
+from runs import clock
 from runs.engine.appearance import block_view, run_view
 from runs.engine.calls import call_workers
 from runs.engine.frozen import load_plan
+from runs.engine.logbook import log_on_commit
 from runs.engine.machine import Machine
 from runs.engine.plan import Plan
 from runs.engine.products import Supply
 from runs.engine.states import ENDED, Outputs, RunState, State, StepState
 from runs.models import Run, Step
 from runs.outputs import load_outputs, save_headers
-from runs.sql import execute_many, from_json, query, query_in, to_json
+from runs.sql import execute_many, from_json, insert_many, query, query_in, to_json
 
 # Sent with `run_id` and `labels` inside the transaction that fails, cancels, skips or suspends blocks with an
 # outside effect.
@@ -89,7 +89,7 @@ def changing(run_id: int, *, serving: str | None = None) -> Iterator[tuple[Machi
         workflow_id, graph_hash, state, counts, ready_since, last_event = found[0]
         steps = Steps(run_id)
         run = RunState(state, Counter(from_json(counts)), ready_since)
-        machine = Machine(load_plan(graph_hash), run, steps, time.time())
+        machine = Machine(load_plan(graph_hash), run, steps, clock.now())
         yield machine, steps
         if machine.at_gate:
             supply = Supply(Run.objects.get(pk=run_id))
@@ -100,6 +100,7 @@ def changing(run_id: int, *, serving: str | None = None) -> Iterator[tuple[Machi
             _save_entries(machine, run_id, workflow_id)
             _save_steps(machine)
             _save_run(machine, run_id, last_event)
+            log_on_commit(machine, run_id)
             _tell_others(machine, run_id, serving, had_failed=state == State.FAILED)
 
 
@@ -116,10 +117,12 @@ def look_at_gates(runs: QuerySet[Run]) -> None:
 
 def create_steps(run_id: int, plan: Plan) -> None:
     """None is ready until the machine's `begin`."""
-    execute_many(
-        "INSERT INTO runs_step (run_id, number, label, phase, queue, priority, pending, state)"
-        " VALUES (%s, %s, %s, %s, %s, %s, %s, 'not_started')",
-        [(run_id, n.number, n.label, n.phase, n.block.queue, n.block.priority, len(n.parents)) for n in plan.nodes],
+    insert_many(
+        "runs_step (run_id, number, label, phase, queue, priority, pending, state)",
+        [
+            (run_id, n.number, n.label, n.phase, n.block.queue, n.block.priority, len(n.parents), "not_started")
+            for n in plan.nodes
+        ],
     )
     query("UPDATE runs_run SET counts = %s WHERE id = %s", to_json({"not_started": len(plan.nodes)}), run_id)
 
@@ -178,16 +181,14 @@ def _tell_others(machine: Machine, run_id: int, serving: str | None, *, had_fail
 def _save_entries(machine: Machine, run_id: int, workflow_id: int) -> None:
     fresh = [outcome for outcome in machine.finished.values() if outcome.reused_entry is None]
     save_headers({value.hash: value for outcome in fresh for value in outcome.outputs.values() if value}.values())
-    sql = (
-        "INSERT INTO runs_cacheentry (workflow_id, run_id, block_uid, label, key, outputs)"
-        " VALUES (%s, %s, %s, %s, %s, %s) RETURNING id"
-    )
-    with connection.cursor() as cursor:
-        for outcome in fresh:
-            node = machine.plan.nodes[outcome.claim.number]
-            ports = to_json([(port, value and value.hash) for port, value in outcome.outputs.items()])
-            cursor.execute(sql, (workflow_id, run_id, node.block.id, node.label, outcome.key, ports))
-            machine.steps[node.number].entry_id = cursor.fetchone()[0]
+    rows = []
+    for outcome in fresh:
+        node = machine.plan.nodes[outcome.claim.number]
+        ports = to_json([(port, value and value.hash) for port, value in outcome.outputs.items()])
+        rows.append((workflow_id, run_id, node.block.id, node.label, outcome.key, ports))
+    ids = insert_many("runs_cacheentry (workflow_id, run_id, block_uid, label, key, outputs)", rows, "RETURNING id")
+    for outcome, (entry_id,) in zip(fresh, sorted(ids), strict=True):  # ids rise in the order of the rows
+        machine.steps[outcome.claim.number].entry_id = entry_id
 
 
 def _save_steps(machine: Machine) -> None:
@@ -196,9 +197,8 @@ def _save_steps(machine: Machine) -> None:
         _UPDATE_STEP,
         [(*_plain_values(s), to_json(s.bound), to_json(s.error), to_json(s.progress), s.id) for s in steps],
     )
-    execute_many(
-        "INSERT INTO runs_attempt (step_id, number, result, worker, started_at, ended_at, error, log)"
-        " VALUES (%s, %s, %s, %s, %s, %s, %s, %s)",
+    insert_many(
+        "runs_attempt (step_id, number, result, worker, started_at, ended_at, error, log)",
         [
             (a.step_id, a.number, a.result, a.worker, a.started_at, a.ended_at, to_json(a.error), a.log)
             for a in machine.attempts
@@ -208,13 +208,13 @@ def _save_steps(machine: Machine) -> None:
 
 def _save_run(machine: Machine, run_id: int, last_event: int) -> None:
     run = machine.run
-    ended = datetime.now(UTC) if run.state in ENDED else None
+    ended = clock.moment() if run.state in ENDED else None
     if machine.visibly_changed:
         last_event += 1
         labels = dict.fromkeys(machine.plan.nodes[number].label for number in sorted(machine.visibly_changed))
         event = {
             "number": last_event,
-            "at": time.time(),
+            "at": clock.now(),
             "run": run_view(run, ended),
             "blocks": {label: view_of(machine.plan, machine.steps, label) for label in labels},
         }

@@ -9,6 +9,7 @@ from runs.engine.states import State
 from runs.flow.models import Decision
 from runs.flow.passing import Gate
 from runs.models import Run
+from workflows import audit
 from workflows.blocks.base import LONG_TEXT, Context, Parameters, Wait
 from workflows.blocks.registry import register
 from workflows.errors import BlockError, Conflict, Refusal
@@ -61,6 +62,8 @@ def decide(*, run: Run, label: str, approved: bool, comment: str = "", decided_b
     if step.state != State.WAITING or step.started_at is None or step.ended_at is not None:
         raise Conflict(f"“{label}” in run {run.pk} is not waiting for approval.")
     services.wake_block(run_id=run.pk, label=label)
+    what = f"{'Approved' if approved else 'Stopped'} “{label}” in run {run.pk}"
+    audit.record(run.project_id, "changed", what, by=decided_by)
     return run.decisions.create(
         label=label, asked_at=step.started_at, approved=approved, comment=comment.strip(), decided_by=decided_by
     )

@@ -1,10 +1,10 @@
 import datetime as dt
-import time
 from typing import Any, Self, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
+from runs import clock
 from runs.flow.passing import Gate
 from workflows.blocks.base import Context, Parameters, Wait
 from workflows.blocks.registry import register
@@ -21,7 +21,7 @@ class Delay(Gate):
         seconds: float = Field(0, ge=0, le=YEAR, description="How long to wait, at least.")
         until: str = Field("", pattern=f"^({TIME_OF_DAY})?$", description="Then until this time, as 09:30.")
         days: list[Day] = Field(default_factory=list, description="The days on which `until` counts; all, if empty.")
-        time_zone: TimeZone = "UTC"
+        time_zone: TimeZone = Field("UTC", description="Of `until` and `days`.")
 
         @model_validator(mode="after")
         def _days_need_a_time(self) -> Self:
@@ -35,7 +35,7 @@ class Delay(Gate):
         incoming, end = self.incoming(context), self.end_of_wait(context.started_at)
         if context.rehearsal_seed is not None:
             context.log.write(f"A live run would wait until {end:%Y-%m-%d %H:%M:%S %Z}. A rehearsal goes on.\n")
-        elif time.time() < end.timestamp():
+        elif clock.now() < end.timestamp():
             return Wait(until=end.timestamp(), reason=f"Waits until {end:%Y-%m-%d %H:%M:%S %Z}.")
         return incoming
 

@@ -1,5 +1,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 from django.db import transaction
@@ -8,21 +10,30 @@ from pydantic import Field, model_validator
 from runs import reports, services
 from runs.engine.frozen import load_plan
 from runs.engine.machine import port_output
+from runs.engine.plan import Plan
+from runs.engine.playback import skip_as_recorded
+from runs.engine.scripts import load_script, script_of
 from runs.engine.states import ENDED, News, State
 from runs.flow.models import Round
 from runs.flow.passing import FlowBlock
-from runs.models import Run, Source
-from runs.outputs import load_value
+from runs.models import Run, Source, Step
+from runs.money.quotes import Prospect, Quote, may_buy, quotes_in
+from runs.outputs import load_value, save_value
+from runs.quoting import workflow_named
 from workflows.blocks.base import Context, Parameters, Wait, require_column
 from workflows.blocks.conditions import Condition, Conditions
 from workflows.blocks.registry import register
 from workflows.errors import BlockError, Refusal, suggest
+from workflows.expansion import Batch, Expansion
 from workflows.models import Project, Workflow
 from workflows.spec import split_arc
 from workflows.values import Value
-from workflows.versions import latest_version
+from workflows.versions import latest_version, spec_of, with_block_ids
 
 MAX_DEPTH = 5
+MAX_RUNS = 10_000  # inside one run, at every depth and in every round
+MAX_STEPS = 500_000  # of those runs together
+MAX_QUOTED = 2000
 
 
 @register("workflow")
@@ -48,8 +59,36 @@ class SubWorkflow(FlowBlock):
 
     params: Params
 
+    @classmethod
+    def reproduce(cls, params: Mapping[str, Any], context: Context, outputs: Mapping[str, Value]) -> Any:
+        has_rounds = script_of(Run.objects.get(pk=context.run_id)).blocks[context.label].rounds
+        return cls.build(params).run(context) if has_rounds else None
+
     def check_in(self, project: Project) -> None:
         latest_version(self._workflow(project))
+
+    def quote(self, prospect: Prospect) -> list[Quote]:
+        name, inside = self.params.workflow, (*prospect.inside, prospect.run.workflow.name)
+        workflow = workflow_named(name, prospect.run.project)
+        version = workflow.versions.first()
+        spec = prospect.unsaved.get(name) or (spec_of(version) if version else None)
+        if not spec or not may_buy(spec) or name in inside or len(inside) > MAX_DEPTH:
+            return []  # it buys nothing, or is refused before it can
+        if next(prospect.opened) > MAX_QUOTED:
+            raise Refusal(f"Over {MAX_QUOTED:,} sub-workflows would have to be priced. Repeat fewer of them.")
+        graph = Expansion(with_block_ids(workflow, spec), Batch(prospect.run.date, self.params.parameters)).spec
+        child, rounds = copy(prospect.run), self.params.max_rounds
+        child.workflow = workflow
+        is_guess = prospect.items_are_guessed or bool(prospect.plan.parents[prospect.label]) or rounds > 1
+        quotes = list(
+            quotes_in(replace(prospect, run=child, plan=Plan(graph), items_are_guessed=is_guess, inside=inside))
+        )
+        for quote in quotes:
+            quote.label = f"{prospect.label}.{quote.label}"
+            if quote.price and rounds > 1:
+                quote.price = quote.price.times(rounds)
+                quote.assuming += f", in each of {'up to ' * bool(self.params.until)}{rounds} rounds"
+        return quotes
 
     def run(self, context: Context) -> Any:
         run = Run.objects.get(pk=context.run_id)
@@ -82,6 +121,18 @@ class SubWorkflow(FlowBlock):
         raise BlockError(f"The project has no workflow “{self.params.workflow}”. {remedy}", param="workflow")
 
     def _begin_round(self, run: Run, context: Context, number: int, items: Value) -> Wait:
+        is_imported = run.source == Source.BUNDLE
+        child = _recorded_round(run, context.label, number, items) if is_imported else self._new_round(run, items)
+        self._output_name(child)  # refused now, not after the round has been paid for
+        with transaction.atomic():
+            if not services.is_running(run_id=run.pk, label=context.label):
+                raise BlockError("The block was stopped before its round began.")
+            services.launch([child], before_beginning=skip_as_recorded if is_imported else None)
+            begun = run.rounds.create(label=context.label, number=number, child=child)
+            self._show(run, context.label, begun, done=number - 1, total=self.params.max_rounds, settled=None)
+        return _waiting_for(begun)
+
+    def _new_round(self, run: Run, items: Value) -> Run:
         workflow, lineage = self._workflow(run.project), [run]
         while parent := lineage[-1].parent:
             lineage.append(parent)
@@ -89,6 +140,7 @@ class SubWorkflow(FlowBlock):
             raise BlockError(f"“{workflow.name}” would run inside itself. To repeat it, use `until` and `max_rounds`.")
         if len(lineage) > MAX_DEPTH:
             raise BlockError(f"Sub-workflows are nested over {MAX_DEPTH} deep. Flatten some.")
+        _require_room(lineage[-1])
         if not items.is_table:
             raise BlockError("A sub-workflow takes a table as its items, and this round's input is not one.")
         options = services.RunOptions(
@@ -103,15 +155,7 @@ class SubWorkflow(FlowBlock):
         )
         # The version of when the topmost run began, so that later edits change no round.
         version = workflow.versions.filter(saved_at__lte=lineage[-1].started_at).first()
-        child = services.prepare_run(workflow=workflow, version=version, options=options, started_by=run.started_by)
-        self._output_name(child)  # refused now, not after the round has been paid for
-        with transaction.atomic():
-            if not services.is_running(run_id=run.pk, label=context.label):
-                raise BlockError("The block was stopped before its round began.")
-            services.launch([child])
-            begun = run.rounds.create(label=context.label, number=number, child=child)
-            self._show(run, context.label, begun, done=number - 1, total=self.params.max_rounds, settled=None)
-        return _waiting_for(begun)
+        return services.prepare_run(workflow=workflow, version=version, options=options, started_by=run.started_by)
 
     def _output_name(self, child: Run) -> tuple[str, str]:
         plan = load_plan(child.graph_id)
@@ -141,6 +185,25 @@ class SubWorkflow(FlowBlock):
     def _show(self, run: Run, label: str, latest: Round, **progress: Any) -> None:
         progress |= {"rounds": latest.number, "run": latest.child_id}
         services.report_progress(run_id=run.pk, label=label, progress=progress)
+
+
+def _recorded_round(run: Run, label: str, number: int, items: Value) -> Run:
+    """With the graph that the round had then, and the items that have been computed now."""
+    rounds = script_of(run).blocks[label].rounds
+    if number > len(rounds):
+        raise BlockError(f"It wants round {number}, and the recorded run ended after round {len(rounds)}.")
+    shared = {"project_id": run.project_id, "date": run.date, "started_by": run.started_by}
+    place = {"parent": run, "root_id": run.root_id or run.pk, "items_id": save_value(items)}
+    return load_script(rounds[number - 1]).new_run(rounds[number - 1], **shared, **place)
+
+
+def _require_room(root: Run) -> None:
+    """A few repeated blocks at each depth would otherwise multiply into millions of runs."""
+    inside, remedy = Run.objects.filter(root=root), "Use fewer rounds or repeats, or split the work over several runs."
+    if inside.count() >= MAX_RUNS:
+        raise BlockError(f"Run {root.pk} has begun {MAX_RUNS:,} sub-workflow runs, which is the limit. {remedy}")
+    if Step.objects.filter(run__root=root).count() >= MAX_STEPS:
+        raise BlockError(f"The sub-workflows of run {root.pk} have reached {MAX_STEPS:,} steps, the limit. {remedy}")
 
 
 def _waiting_for(current: Round) -> Wait:

@@ -20,6 +20,7 @@ from runs.sql import query
 from workflows.models import Project
 
 FORBIDDEN = 4403
+TALKED = 4400
 RECHECK_SECONDS = 2
 MOST_REPLAYED = 200  # events; further behind, a snapshot is smaller
 
@@ -28,9 +29,10 @@ def _standing(session_key: str | None, user_id: int | None) -> list[Any]:
     """All that a user's access rests on, in one quick query. Django is asked again only when this has changed."""
     return query(
         "SELECT session_data, expire_date > CURRENT_TIMESTAMP, password, is_active, is_superuser,"
-        " (SELECT group_concat(project_id) FROM workflows_membership WHERE user_id = person.id),"
-        " (SELECT MAX(id) || ' ' || SUM(is_deleted) FROM workflows_project)"
-        " FROM django_session LEFT JOIN auth_user person ON person.id = %s WHERE session_key = %s",
+        " member.project_id, (SELECT MAX(id) || ' ' || COUNT(*) FILTER (WHERE is_deleted) FROM workflows_project)"
+        " FROM django_session LEFT JOIN auth_user person ON person.id = %s"
+        " LEFT JOIN workflows_membership member ON member.user_id = person.id"
+        " WHERE session_key = %s ORDER BY member.project_id",
         user_id,
         session_key,
     )
@@ -42,6 +44,7 @@ class Watcher(AsyncWebsocketConsumer):
     watching: int | None = None
     projects: frozenset[int] = frozenset()
     _check_at = float("-inf")
+    _group = ""
     _allowed = False
     _standing: object = None
     _user_id: int | None = None
@@ -51,16 +54,30 @@ class Watcher(AsyncWebsocketConsumer):
             await self.accept()  # a browser learns the reason only from an accepted socket
             return await self.close(FORBIDDEN)
         # Joined before catching up, so that nothing falls between the two.
-        await self.channel_layer.group_add(group_of(run_id), self.channel_name)
+        self._group = group_of(run_id)
+        await self.channel_layer.group_add(self._group, self.channel_name)
         await self.accept()
         after = await self.catch_up()
         self.watching = run_id
         return tail.watch(run_id, after)
 
-    async def disconnect(self, code: int) -> None:
-        if self.watching is not None:
-            tail.leave(self.watching)
-            await self.channel_layer.group_discard(group_of(self.watching), self.channel_name)
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        """Pages only listen."""
+        await self.close(TALKED)
+
+    async def __call__(self, *arguments: Any) -> None:
+        """Leaves however it ends. `disconnect` is not called after an error, such as the database's being away."""
+        try:
+            await super().__call__(*arguments)
+        finally:
+            if self.watching is not None:
+                tail.leave(self.watching)
+            if self._group:
+                await self.channel_layer.group_discard(self._group, self.channel_name)
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        """Channels tidies connections in a thread before each message, which costs more than passing news on."""
+        await (self.news if message["type"] == "news" else super().dispatch)(message)
 
     async def news(self, message: dict[str, Any]) -> None:
         if not await self.is_allowed():
@@ -69,8 +86,6 @@ class Watcher(AsyncWebsocketConsumer):
             await self.forward(message["news"])
         else:
             await self.send("[]")
-            # Channels forgets a group's members after a day.
-            await self.channel_layer.group_add(group_of(self.watching or ALL_RUNS), self.channel_name)
 
     async def is_allowed(self) -> bool:
         if time.monotonic() > self._check_at:

@@ -2,18 +2,20 @@
 
 import asyncio
 import logging
+import os
 import threading
 import time
+import uuid
 from collections import Counter
+from functools import cache
 from typing import Any
 
 from channels.layers import get_channel_layer
 from django.db import connection
 
-from runs.engine.changes import POLL_SECONDS, CommitWatch
 from runs.models import Run
 from runs.reports import summary
-from runs.sql import query, query_in
+from runs.sql import POLL_SECONDS, backend, query, query_in
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +27,13 @@ HEARTBEAT_SECONDS = 15  # lets a browser tell a quiet run from a dead connection
 
 
 def group_of(run_id: int) -> str:
-    return f"run.{run_id}"
+    """This process's own. Every web process reads every event, so a shared group would get each several times."""
+    return f"run.{run_id}.{_process_name(os.getpid())}"
+
+
+@cache
+def _process_name(pid: int) -> str:
+    return uuid.uuid4().hex
 
 
 def events_after(run_id: int, number: int, limit: int = 1000) -> list[tuple[int, str]]:
@@ -64,7 +72,7 @@ class Tail:
                 del self._watchers[run_id], self._sent[run_id]
 
     def _follow(self) -> None:
-        commits, summaries_due, hint_due = CommitWatch(), False, False
+        summaries_due = hint_due = False
         summarised_at = beaten_at = hinted_at = time.monotonic()
         while True:
             with self._lock:
@@ -73,8 +81,9 @@ class Tail:
                     self._running = False
                     break
             try:
+                changed = backend.wait_for_commit(POLL_SECONDS)
                 now = time.monotonic()
-                if commits.changed() or behind:
+                if changed or behind:
                     self._send_events(sent)
                     summaries_due = hint_due = True
                 if hint_due and ANY_COMMIT in sent and now - hinted_at > HINT_SECONDS:
@@ -88,11 +97,12 @@ class Tail:
                     beaten_at, hint_due = now, True  # time alone changes some things
                     for run_id in sent:
                         self._send(run_id, [])
+                if changed:
+                    time.sleep(POLL_SECONDS)  # commits in quick succession share one reading
             except Exception:
                 logger.exception("Could not read run events")
                 connection.close()
                 time.sleep(1)
-            time.sleep(POLL_SECONDS)
         connection.close()
 
     def _send_events(self, sent: dict[int, int]) -> None:

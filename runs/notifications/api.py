@@ -16,6 +16,7 @@ from runs.notifications.models import Delivery, Destination, InboxEntry, Kind, N
 from workflows import members
 from workflows.models import Project, Role
 from workflows.web.api import ProjectViewSet
+from workflows.web.filters import IdFilter
 
 
 def kinds_field() -> serializers.ListField:
@@ -73,17 +74,17 @@ class DeliverySerializer(serializers.ModelSerializer[Delivery]):
 
 
 class InboxFilter(filters.FilterSet):
-    project = filters.NumberFilter("notification__project_id")
+    project = IdFilter("notification__project_id")
     kind = filters.ChoiceFilter("notification__kind", choices=Kind.choices)
     is_read = filters.BooleanFilter()
 
 
 class DestinationFilter(filters.FilterSet):
-    project = filters.NumberFilter("project_id")
+    project = IdFilter("project_id")
 
 
 class DeliveryFilter(filters.FilterSet):
-    destination = filters.NumberFilter("destination_id")
+    destination = IdFilter("destination_id")
     state = filters.ChoiceFilter(choices=Delivery.State.choices)
 
 

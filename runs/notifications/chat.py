@@ -9,7 +9,7 @@ import requests
 from apprise.conversion import text_to_markdown
 from apprise.plugins import url_to_dict
 
-from runs.notifications.addresses import Fence, leads_somewhere_private
+from runs.addresses import Fence, leads_somewhere_private
 from runs.notifications.messages import Message, Undeliverable, Undelivered
 from workflows.errors import Refusal
 

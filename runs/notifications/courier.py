@@ -13,11 +13,13 @@ from django.conf import settings
 from django.db import connections, transaction
 from django.utils import timezone
 
+from runs.connections.holds import effects_are_held
 from runs.engine.clusters import server_url
 from runs.notifications import outbox, telling
 from runs.notifications.destinations import url_of
 from runs.notifications.messages import Message, Undeliverable, Undelivered
 from runs.notifications.models import TEST, Delivery
+from runs.stopping import is_stopping
 from workflows.access import role_in
 
 logger = logging.getLogger(__name__)
@@ -30,7 +32,7 @@ LOOK_SECONDS = 0.5
 
 
 def has_due_deliveries() -> bool:
-    return Delivery.objects.filter(due_at__lte=timezone.now()).exists()
+    return Delivery.objects.filter(due_at__lte=timezone.now()).exists() and not effects_are_held()
 
 
 def has_work() -> bool:
@@ -41,8 +43,12 @@ def work() -> None:
     """Returns once nothing is due. A recipient has one try at a time, so a slow one keeps no other waiting."""
     tries: dict[Connection, tuple[Delivery, multiprocessing.process.BaseProcess]] = {}
     while True:
-        has_told = outbox.tell_some()
-        while len(tries) < AT_ONCE and (delivery := claim(busy=[each for each, _ in tries.values()])):
+        has_told = not is_stopping() and outbox.tell_some()
+        while (
+            len(tries) < AT_ONCE
+            and not is_stopping()
+            and (delivery := claim(busy=[each for each, _ in tries.values()]))
+        ):
             try:
                 reply, process = _start(_sender(delivery))
                 tries[reply] = delivery, process
@@ -70,7 +76,7 @@ def claim(*, busy: Collection[Delivery] = ()) -> Delivery | None:
         .select_related("notification", "destination__private_by", "user__notification_preference")
         .order_by("due_at", "pk")
     )
-    while delivery := due.first():
+    while (delivery := due.first()) and not effects_are_held():
         with transaction.atomic():
             unclaimed = Delivery.objects.filter(pk=delivery.pk, attempts=delivery.attempts, due_at=delivery.due_at)
             delivery.attempts += 1

@@ -1,21 +1,18 @@
 """A project's chat channels and webhooks. Their URLs hold secrets, so each is stored encrypted and never shown."""
 
-import base64
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import OuterRef, QuerySet, Subquery
-from django.utils.crypto import salted_hmac
 from django.views.decorators.debug import sensitive_variables
 
 from runs.notifications.messages import Undeliverable
 from runs.notifications.models import Delivery, Destination
+from runs.sealing import seal, unseal
+from workflows import audit
 from workflows.access import require_role
 from workflows.errors import Refusal
 from workflows.models import Role
-
-if TYPE_CHECKING:
-    from cryptography.fernet import Fernet
 
 MAX_URL = 2000
 MOST_PER_PROJECT = 20
@@ -39,7 +36,7 @@ def save_destination(
         from runs.notifications import chat
 
         destination.service = chat.check(url, allow_private=bool(allow_private))
-        destination.sealed_url = _cipher().encrypt(url.encode()).decode()
+        destination.sealed_url = seal(url, purpose="destinations")
     if url or allow_private is not None:
         destination.private_by = by if allow_private else None
     for name, value in fields.items():
@@ -49,12 +46,15 @@ def save_destination(
     if url or allow_private is not None:
         changed += ["private_by", "service", "sealed_url"]
     destination.save(update_fields=changed if destination.pk else None)
+    reach = ", which may reach private addresses" if destination.allow_private else ""
+    audit.record(destination.project_id, "changed", f"Saved the destination “{destination.name}”{reach}", by=by)
     return destination
 
 
 def delete_destination(destination: Destination, *, by: Any) -> None:
     require_role(destination.project_id, by, Role.OWNER)
     destination.delete()
+    audit.record(destination.project_id, "changed", f"Deleted the destination “{destination.name}”", by=by)
 
 
 def with_last_state(destinations: QuerySet[Destination]) -> QuerySet[Destination]:
@@ -63,16 +63,6 @@ def with_last_state(destinations: QuerySet[Destination]) -> QuerySet[Destination
 
 
 def url_of(destination: Destination) -> str:
-    from cryptography.fernet import InvalidToken
-
-    try:
-        return _cipher().decrypt(destination.sealed_url).decode()
-    except InvalidToken:
-        raise Undeliverable("The URL was stored under another secret_key file. Enter it again.") from None
-
-
-def _cipher() -> "Fernet":
-    from cryptography.fernet import Fernet
-
-    key = salted_hmac("crowdhub.destinations", "key", algorithm="sha256").digest()  # from the home's secret_key file
-    return Fernet(base64.urlsafe_b64encode(key))
+    if (url := unseal(destination.sealed_url, purpose="destinations")) is None:
+        raise Undeliverable("The URL was stored under another secret_key file. Enter it again.")
+    return url

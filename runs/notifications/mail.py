@@ -14,11 +14,16 @@ TIMEOUT_SECONDS = 15
 
 
 def send(address: str, message: Message) -> None:
-    backend, sender = _server()
     footer = "You choose these messages in CrowdHub, under Inbox and then Settings."
+    subject = f"{message.title}: {message.about}"
+    send_text(address, subject, "\n\n".join(filter(None, [subject, message.body, message.link, footer])))
+
+
+def send_text(address: str, subject: str, body: str) -> None:
+    backend, sender = server()
     mail = EmailMessage(
-        subject=" ".join(f"{message.title}: {message.about}".split()),
-        body="\n\n".join(filter(None, [f"{message.title}: {message.about}", message.body, message.link, footer])),
+        subject=" ".join(subject.split()),
+        body=body,
         from_email=sender,
         to=[address],
         headers={"Auto-Submitted": "auto-generated"},
@@ -38,7 +43,8 @@ def send(address: str, message: Message) -> None:
         raise Undelivered(f"The mail server could not be reached ({type(error).__name__}).") from None
 
 
-def _server() -> tuple[EmailBackend, str]:
+def server() -> tuple[EmailBackend, str]:
+    """With the sender's address."""
     try:
         url = urlsplit(settings.SMTP_URL)
         port = url.port or PORTS[url.scheme]

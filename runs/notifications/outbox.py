@@ -1,16 +1,17 @@
 """From the engine's news to notifications. Only `record` runs in the engine's transaction."""
 
-import time
 from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.text import Truncator
 
+from runs import clock
 from runs.engine.states import News, State
 from runs.models import Run
-from runs.notifications.models import Kind, OutboxEntry
+from runs.notifications.models import Delivery, Kind, OutboxEntry
 from runs.notifications.telling import Audience
 from runs.sql import query, to_json
 
@@ -36,19 +37,24 @@ _RECORD = (
 
 
 def record(*, run_id: int, news: list[News], **_: Any) -> None:
-    now, kinds = time.time(), {each.kind for each in news}
+    now, kinds = clock.now(), {each.kind for each in news}
     due_at = now + HOLD_SECONDS if kinds == {"block_failed"} else now
     text = to_json([(kind, label, detail[: MAX_DETAIL + 1]) for kind, label, detail in news])
     query(_RECORD, text, now, due_at, run_id, "needs_person" in kinds)
 
 
+def bring_forward(*, now: float, **_: Any) -> None:
+    clock.no_later_than(now, OutboxEntry.objects.all(), "due_at")
+    clock.no_later_than(timezone.now(), Delivery.objects.filter(attempts=0), "due_at")
+
+
 def has_due_news() -> bool:
-    return bool(query("SELECT 1 FROM notifications_outboxentry WHERE due_at <= %s LIMIT 1", time.time()))
+    return bool(query("SELECT 1 FROM notifications_outboxentry WHERE due_at <= %s LIMIT 1", clock.now()))
 
 
 def tell_some(*, hold: bool = True) -> bool:
     """Tells the news of a few runs, and gives whether there was any. Without `hold`, nothing waits for what follows."""
-    now = time.time() + (0 if hold else HOLD_SECONDS)
+    now = clock.now() + (0 if hold else HOLD_SECONDS)
     due = OutboxEntry.objects.filter(due_at__lte=now).order_by("pk")
     if not (run_ids := set(due.values_list("run_id", flat=True)[:RUNS_PER_COMMIT])):
         return False

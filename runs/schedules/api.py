@@ -5,19 +5,22 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django_filters import rest_framework as filters
-from drf_spectacular.utils import extend_schema, extend_schema_view
+from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from runs.money.serializers import AccountSerializer
 from runs.schedules import services
 from runs.schedules.budget import spending_of
 from runs.schedules.models import Firing, Schedule
 from runs.schedules.times import Timetable
+from runs.web.serializers import budget_field
 from workflows.access import within_projects_of
 from workflows.models import Workflow
 from workflows.web.api import ProjectViewSet
+from workflows.web.filters import IdFilter
 
 
 class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
@@ -27,15 +30,25 @@ class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
     author = serializers.CharField(read_only=True, allow_null=True)
     answers_taken = serializers.SerializerMethodField()
     answers_open = serializers.SerializerMethodField()
+    money_budget = budget_field(required=False)
+    money = serializers.SerializerMethodField()
 
     class Meta:
         model = Schedule
         fields = [
             *("id", "project", "workflow", "cron", "time_zone", "description", "source", "parameters", "date_offset"),
             *("allow_overlap", "budget", "answers_taken", "answers_open", "is_on", "next_at", "stopped_because"),
-            "author",
+            *("money_budget", "money", "author"),
         ]
         read_only_fields = ["workflow", "next_at", "stopped_because"]
+
+    def to_representation(self, schedule: Schedule) -> dict[str, Any]:
+        money_budget = self.context["spending"][schedule.pk].money_budget
+        return super().to_representation(schedule) | {"money_budget": money_budget}
+
+    @extend_schema_field(AccountSerializer(many=True))
+    def get_money(self, schedule: Schedule) -> list[dict[str, Any]]:
+        return self.context["spending"][schedule.pk].money
 
     def get_answers_taken(self, schedule: Schedule) -> int:
         return self.context["spending"][schedule.pk].taken
@@ -66,13 +79,13 @@ class NextTimesSerializer(serializers.Serializer[Any]):
 
 
 class ScheduleFilter(filters.FilterSet):
-    project = filters.NumberFilter("workflow__project_id")
-    workflow = filters.NumberFilter("workflow_id")
+    project = IdFilter("workflow__project_id")
+    workflow = IdFilter("workflow_id")
     is_on = filters.BooleanFilter()
 
 
 class FiringFilter(filters.FilterSet):
-    schedule = filters.NumberFilter("schedule_id")
+    schedule = IdFilter("schedule_id")
     outcome = filters.ChoiceFilter(choices=Firing.Outcome.choices)
 
 

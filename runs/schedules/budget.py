@@ -1,15 +1,23 @@
-"""A schedule's budget, in answers. The crowd's orders are reached through `run.orders`."""
+"""A schedule's budgets, in answers and in money. The crowd's orders are reached through `run.orders`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db.models import F, Q, Sum
 
 from runs.models import Run, Source
+from runs.money import budgets
+from runs.money.accounts import accounts_of
+from runs.money.models import Account, Scope
+from runs.money.quotes import RunQuote
+from runs.money.standing import describe_account
+from runs.quoting import quote_run
 from runs.schedules.models import Schedule
+from runs.services import RunOptions
 from workflows.errors import BlockError, Refusal
 from workflows.models import Version
+from workflows.versions import spec_of
 
 MAY_ASK_PEOPLE = ("do", "workflow")
 
@@ -18,6 +26,15 @@ MAY_ASK_PEOPLE = ("do", "workflow")
 class Spending:
     taken: int
     open: int = 0  # places that people can still fill
+    accounts: list[Account] = field(default_factory=list)  # its money, in each currency
+
+    @property
+    def money(self) -> list[dict[str, Any]]:
+        return [describe_account(account) for account in self.accounts]
+
+    @property
+    def money_budget(self) -> str:
+        return budgets.write_budget(budgets.limits_of(self.accounts))
 
     @property
     def committed(self) -> int:
@@ -36,6 +53,8 @@ def spending_of(schedules: Iterable[Schedule]) -> dict[int, Spending]:
         ):
             spending[pk].taken += taken
             spending[pk].open += still_open
+    for account in Account.objects.filter(scope=Scope.SCHEDULE, owner_id__in=list(spending)).order_by("currency"):
+        spending[account.owner_id].accounts.append(account)
     return spending
 
 
@@ -49,6 +68,31 @@ def require_budget(schedule: Schedule, version: Version) -> None:
             f"“{schedule.workflow.name}” asks people, or may through a sub-workflow, so a live schedule of it needs "
             "a budget. Give the most answers that it may ever take."
         )
+
+
+def money_budget(schedule: Schedule) -> str:
+    return budgets.written_budget(Scope.SCHEDULE, schedule.pk) if schedule.pk else ""
+
+
+def quote_firing(schedule: Schedule, version: Version, options: RunOptions) -> RunQuote:
+    """Later firings may have new items, so a paid block counts even if it would buy nothing today."""
+    quote = quote_run(schedule.workflow, spec_of(version), options, without_items=True)
+    return RunQuote([replace(each, certainty="estimate") for each in quote.blocks])
+
+
+def require_money(quote: RunQuote, text: str) -> str:
+    return quote.budget_from(text, remedy="Give the schedule a budget in money: the most that it may ever spend.")
+
+
+def why_out_of_money(schedule: Schedule, currencies: set[str]) -> str:
+    for account in map(describe_account, accounts_of(Scope.SCHEDULE, schedule.pk)):
+        if account["currency"] in currencies and not account["left"]:
+            text = account["text"]
+            return (
+                f"The budget of {text['budget']} is used up: {text['spent']} spent and {text['reserved']} reserved. "
+                "Raise it to go on."
+            )
+    return ""
 
 
 def why_exhausted(schedule: Schedule) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import takewhile
 
@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
 
+from runs.connections.holds import effects_are_held
 from runs.models import Run, Source
 from runs.schedules import budget, services
 from runs.schedules.models import Firing, Schedule
@@ -35,11 +36,13 @@ class Prepared:
     next_at: datetime | None
     run: Run | None = None
     spends: bool = False
+    currencies: set[str] = field(default_factory=set)  # that it spends
     refusal: str = ""
 
 
 def due_schedules(now: datetime, sources: Collection[str]) -> QuerySet[Schedule]:
-    return Schedule.objects.filter(next_at__lte=now, source__in=sources, workflow__project__is_deleted=False)
+    due = Schedule.objects.filter(next_at__lte=now, source__in=sources, workflow__project__is_deleted=False)
+    return due.exclude(source=Source.LIVE) if effects_are_held() else due
 
 
 def has_work(sources: Collection[str] = Source.values) -> bool:
@@ -70,6 +73,10 @@ def prepare(schedule: Schedule, now: datetime) -> Prepared:
         version = latest_version(schedule.workflow)
         budget.require_budget(schedule, version)
         prepared.spends = budget.spends(schedule, version)
+        if schedule.source == Source.LIVE:
+            quote = budget.quote_firing(schedule, version, options)
+            budget.require_money(quote, budget.money_budget(schedule))
+            prepared.currencies = quote.currencies
         prepared.run = prepare_run(
             workflow=schedule.workflow, options=options, version=version, started_by=schedule.author
         )
@@ -103,7 +110,7 @@ def _decide(prepared: Prepared) -> list[Firing]:
     assert schedule.next_at
     if prepared.due_at != schedule.next_at:
         until = Timetable(schedule.cron, schedule.time_zone).spell(prepared.due_at or timezone.now())
-        reason = f"Missed, with any others before {until}: no server was running."
+        reason = f"Missed, with any others before {until}: no server was running, or outside effects were held."
         firings.append(Firing(schedule=schedule, due_at=schedule.next_at, outcome=Outcome.SKIPPED, reason=reason))
     if prepared.due_at:
         outcome, reason = _judge(prepared)
@@ -120,7 +127,9 @@ def _judge(prepared: Prepared) -> tuple[str, str]:
         if _is_news(schedule, prepared.refusal):
             services.tell(schedule, "could not start its run", prepared.refusal)
         return Outcome.REFUSED, prepared.refusal
-    if prepared.spends and (reason := budget.why_exhausted(schedule)):
+    if prepared.spends and (
+        reason := budget.why_exhausted(schedule) or budget.why_out_of_money(schedule, prepared.currencies)
+    ):
         if _is_news(schedule, "Out of budget."):
             services.tell(schedule, "is out of budget", reason)
         return Outcome.SKIPPED, reason

@@ -35,7 +35,7 @@ class ScheduleForm(forms.Form):
     )
     time_zone = forms.CharField(max_length=64, widget=forms.TextInput({"list": "zones", "autocomplete": "off"}))
     source = forms.ChoiceField(
-        label="Who answers?", choices=[("simulated", "Simulated rehearsal: free"), ("live", "Live: real people")]
+        label="Kind of run", choices=[("simulated", "Simulated rehearsal: free"), ("live", "Live: may cost money")]
     )
     budget = forms.IntegerField(
         label="Budget, in answers",
@@ -43,6 +43,12 @@ class ScheduleForm(forms.Form):
         max_value=10**9,
         required=False,
         help_text="For the schedule's whole life. A live schedule that asks people needs one.",
+    )
+    money_budget = forms.CharField(
+        label="Budget, in money",
+        max_length=300,
+        required=False,
+        help_text="Such as £200, for its whole life too. A live schedule on a paid platform needs one.",
     )
     date_offset = forms.IntegerField(
         label="Date offset, in days",
@@ -54,7 +60,8 @@ class ScheduleForm(forms.Form):
     is_on = forms.BooleanField(label="Switched on", required=False)
 
     def __init__(self, data: Any, schedule: Schedule, defaults: dict[str, Any]) -> None:
-        super().__init__(data, initial=forms.model_to_dict(schedule), label_suffix="")
+        initial = forms.model_to_dict(schedule) | {"money_budget": budget.money_budget(schedule)}
+        super().__init__(data, initial=initial, label_suffix="")
         self._parameters = {f"parameter:{name}": name for name in defaults}
         for key, name in self._parameters.items():
             field = OptionalJSON if isinstance(defaults[name], list | dict) else forms.CharField

@@ -7,11 +7,15 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from runs.models import Source
+from runs.money.budgets import set_budget
+from runs.money.models import Scope
 from runs.notifications.models import Kind
 from runs.notifications.telling import Audience
-from runs.schedules.budget import require_budget
+from runs.schedules import budget
 from runs.schedules.models import Firing, Schedule
 from runs.schedules.times import Timetable
+from runs.services import RunOptions
+from workflows import audit
 from workflows.access import require_role, role_in
 from workflows.errors import Conflict, Refusal
 from workflows.expansion import parameter_values
@@ -21,12 +25,16 @@ from workflows.versions import latest_version, spec_of
 MOST_PER_PROJECT = 500
 
 
-def save_schedule(schedule: Schedule, *, by: Any, **fields: Any) -> Schedule:
+def save_schedule(schedule: Schedule, *, by: Any, money_budget: str | None = None, **fields: Any) -> Schedule:
     """Adds or changes one. Whoever saves it becomes its author, and its next time is counted from now."""
     project_id = schedule.workflow.project_id
     require_role(project_id, by, Role.EDITOR)
     version = latest_version(schedule.workflow)
-    spec = spec_of(version)
+    spec, had = spec_of(version), budget.money_budget(schedule)
+    wanted = had if money_budget is None else money_budget
+    if fields.get("is_on", schedule.is_on) and fields.get("source", schedule.source) == Source.LIVE:
+        options = RunOptions(parameters=fields.get("parameters", schedule.parameters))
+        wanted = budget.require_money(budget.quote_firing(schedule, version, options), wanted)
     with transaction.atomic():
         now = since = timezone.now()
         if schedule.pk:
@@ -47,11 +55,16 @@ def save_schedule(schedule: Schedule, *, by: Any, **fields: Any) -> Schedule:
             values = parameter_values(spec, schedule.parameters)
             schedule.parameters = {name: values[name] for name in schedule.parameters}
         if schedule.is_on:
-            require_budget(schedule, version)
+            budget.require_budget(schedule, version)
         schedule.cron, schedule.next_at = timetable.cron, first if schedule.is_on else None
         schedule.author, schedule.stopped_because, schedule.last_complaint = by, "", ""
         schedule.revision += 1
         schedule.save()
+        if wanted != had:
+            set_budget(project_id=project_id, scope=Scope.SCHEDULE, owner_id=schedule.pk, text=wanted, by=by)
+        when = schedule.cron if schedule.is_on else "switched off"
+        what = f"Saved schedule {schedule.pk} of “{schedule.workflow}”: {when}"
+        audit.record(project_id, "changed", what, by=by)
     return schedule
 
 
@@ -60,6 +73,7 @@ def delete_schedule(schedule: Schedule, *, by: Any) -> None:
     require_role(schedule.workflow.project_id, by, Role.EDITOR)
     if run := schedule.active_runs().filter(source=Source.LIVE).first():  # which the budget must still bind
         raise Conflict(f"Run {run.pk} of this schedule is still active. Cancel it, or switch the schedule off.")
+    audit.record(schedule.workflow.project_id, "changed", f"Deleted schedule {schedule.pk}", by=by)
     schedule.delete()
 
 

@@ -1,7 +1,6 @@
 """What the templates in templates/runs/ need of a run."""
 
 import re
-import time
 from typing import Any
 
 from django import template
@@ -9,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-from runs import reports
+from runs import clock, reports
 from runs.models import Run
 from runs.web.filters import listed_runs
 from runs.web.pages import RECENT
@@ -47,7 +46,7 @@ def duration(seconds: float | None) -> str:
 
 @register.filter
 def since(moment: float) -> str:
-    return duration(time.time() - moment)
+    return duration(clock.now() - moment)
 
 
 @register.filter

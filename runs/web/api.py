@@ -24,9 +24,9 @@ from runs.web.recovery import RecoveryRoutes
 from runs.web.sorting import sorted_rows
 from runs.web.starting import start_requested_run
 from workflows.errors import Refusal, suggest
-from workflows.tables import CONTENT_TYPES
 from workflows.values import Value
 from workflows.web.api import ProjectViewSet, checked
+from workflows.web.paging import KeysFirstPages
 
 
 def with_snapshot(run: Run) -> dict[str, Any]:
@@ -97,11 +97,11 @@ class RunViewSet(mixins.ListModelMixin, RecoveryRoutes):
 
     @extend_schema(
         parameters=[shapes.DownloadQuery],
-        responses={(200, media.partition(";")[0]): OpenApiTypes.BINARY for media in CONTENT_TYPES.values()},
+        responses={(200, media.partition(";")[0]): OpenApiTypes.BINARY for media in downloads.MEDIA_TYPES.values()},
     )
     @action(detail=True)
     def download(self, request: Request, pk: str) -> StreamingHttpResponse:
-        """A block's whole output or input as CSV, Excel or JSON."""
+        """A block's whole output or input as CSV, Excel or JSON, or a chart as SVG or PNG."""
         run, asked = self.get_object(), checked(shapes.DownloadQuery, request.query_params)
         name, value = self._value(run, asked)
         part = f"input {name}" if "input" in asked else "" if name == "out" else name
@@ -144,6 +144,7 @@ class CacheEntryViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Projec
     queryset = CacheEntry.objects.order_by("-pk")
     serializer_class = shapes.CacheEntrySerializer
     filterset_class = CacheEntryFilter
+    pagination_class = KeysFirstPages
     project_field = "workflow__project_id"
 
     @extend_schema(request=None, responses=shapes.ClearedCacheSerializer)

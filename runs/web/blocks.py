@@ -11,7 +11,7 @@ from runs.engine import store
 from runs.engine.execution import NOTHING
 from runs.engine.frozen import load_plan
 from runs.engine.plan import Plan
-from runs.engine.states import ERASED
+from runs.engine.states import ERASED, REMOVED
 from runs.models import Attempt, Run
 from runs.web.caching import explain_cache
 from workflows.blocks.registry import block_types
@@ -107,12 +107,15 @@ def find_value(run: Run, label: str, *, port: str | None, input_name: str | None
         name = next(iter(values)) if port is None else port
     if name not in values:
         raise Refusal(f"“{label}” has no {kind} “{name}”. {suggest(name, values)}")
-    return name, values[name] or NOTHING
+    if (value := values[name] or NOTHING).hash == REMOVED.hash:
+        raise Refusal(f"This old data of “{label}” was removed to save space. A rerun computes it again.")
+    return name, value
 
 
 def _ports(block: BlockSpec) -> list[str]:
     try:
-        return list(build_block(block).ports())
+        built = build_block(block)
+        return [port for port in built.ports() if port not in built.side_ports]
     except (BlockError, ValidationError):
         return ["out"]  # its type has gone or changed since the run
 
@@ -124,6 +127,8 @@ def _describe(values: Mapping[str, Value | None]) -> list[dict[str, Any]]:
         facts: dict[str, Any] = {"name": name, "hash": value.hash, "size": value.size, "row_count": value.row_count}
         if value.hash == ERASED.hash:
             facts["is_erased"] = True
+        elif value.hash == REMOVED.hash:
+            facts["is_removed"] = True
         elif value.is_table:
             facts["columns"] = value.columns
         elif value.size <= room:

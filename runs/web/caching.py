@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from runs import reports
 from runs.engine.frozen import load_plan
+from runs.engine.states import REMOVED
 from runs.models import CacheEntry, Run
 from workflows.errors import BlockError
 from workflows.expansion import REFERENCE
@@ -103,7 +104,10 @@ def _differences(run: Run, label: str, previous: CacheEntry, before: Run) -> Ite
         yield from _changed_references(run, before, now, names)
     new = {name: value.hash for name, value in reports.block_inputs(run, label).items()}
     old = {name: value.hash for name, value in reports.block_inputs(before, previous.label).items()}
-    if names := [name for name in new | old if new.get(name) != old.get(name)]:
+    # Of an input that retention has removed, it is not known here whether it changed.
+    if names := [
+        name for name in new | old if REMOVED.hash not in (pair := {new.get(name), old.get(name)}) and len(pair) > 1
+    ]:
         if products := [name for name in names if name in (*now.requires, *then.requires)]:
             yield "product", f"Products changed since run {before.pk}: {_listed(products)}."
         if products and before.date != run.date:
@@ -115,7 +119,11 @@ def _differences(run: Run, label: str, previous: CacheEntry, before: Run) -> Ite
             yield "input", f"Inputs changed since run {before.pk}: {_listed(names)}."
     elif list(new) != list(old):
         yield "input", f"The order of the inputs changed since run {before.pk}."
-    if not previous.key:
+    if previous.former_outputs:
+        yield "cleared", f"The output from run {before.pk} was old, and has been removed to save space."
+    elif REMOVED.hash in (*new.values(), *old.values()):
+        yield "unknown", "An input has been removed to save space, so it cannot be compared."
+    elif not previous.key:
         yield "cleared", f"The entry from run {before.pk} has been cleared."
 
 

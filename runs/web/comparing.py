@@ -5,6 +5,7 @@ from typing import Any
 
 from runs.engine import store
 from runs.engine.frozen import load_plan
+from runs.engine.recomputing import former_hashes, hashes_of, is_removed
 from runs.models import Run
 from runs.web.caching import changed_params
 
@@ -47,6 +48,7 @@ def _sides(run: Run, labels: list[str]) -> dict[str | None, dict[str, Any]]:
     for label in labels:
         view = store.view_of(plan, steps, label)
         ports = outputs.get(plan.last_step(label).number, {})
+        hashes = former_hashes(view["entry"]) if is_removed(ports) else hashes_of(ports)
         sides[label] = {
             "label": label,
             "type": plan.spec.blocks[label].type,
@@ -54,6 +56,6 @@ def _sides(run: Run, labels: list[str]) -> dict[str | None, dict[str, Any]]:
             "cached": view["cached"],
             "rows": view["rows"],
             "seconds": view["ended_at"] - view["started_at"] if view["ended_at"] and view["started_at"] else None,
-            "outputs": {port: value and value.hash for port, value in ports.items()},
+            "outputs": hashes,
         }
     return sides

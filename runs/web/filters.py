@@ -1,24 +1,14 @@
 """How lists of runs are narrowed, on pages and in the API alike."""
 
 import django_filters as filters
-from django import forms
 from django.db.models import QuerySet
 
 from runs.engine.states import State
 from runs.models import STATES, CacheEntry, Run, Source
-from runs.web.serializers import MAX_ID
+from workflows.web.filters import IdFilter, MomentFilter
 
 BLOCK_ONLY_STATES = {State.NOT_STARTED, State.READY, State.SKIPPED}
 RUN_STATES = [(state, name.capitalize()) for state, name in STATES if state not in BLOCK_ONLY_STATES]
-
-
-class IdFilter(filters.NumberFilter):
-    """Unlike a choice among rows, this does not tell an outsider which ids exist."""
-
-    field_class = forms.IntegerField
-
-    def __init__(self, field_name: str | None = None) -> None:
-        super().__init__(field_name, min_value=1, max_value=MAX_ID)
 
 
 class RunFilter(filters.FilterSet):
@@ -26,8 +16,8 @@ class RunFilter(filters.FilterSet):
     workflow = IdFilter()
     state = filters.ChoiceFilter(choices=RUN_STATES)
     source = filters.ChoiceFilter(choices=Source.choices)
-    started_after = filters.IsoDateTimeFilter("started_at", "gte")
-    started_before = filters.IsoDateTimeFilter("started_at", "lt")
+    started_after = MomentFilter("started_at", "gte")
+    started_before = MomentFilter("started_at", "lt")
     started_by = filters.CharFilter("started_by__username", help_text="A username.")
     trial = filters.BooleanFilter("version", "isnull", help_text="Whether the editor ran it to try a block.")
     date = filters.DateFilter(help_text="The day that the run is for.")

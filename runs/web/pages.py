@@ -112,6 +112,7 @@ def chart_frame(request: HttpRequest) -> HttpResponse:
     response = render(request, "runs/chart.html")
     response["Content-Security-Policy"] = (
         f"sandbox allow-scripts; default-src 'none'; script-src 'self' {request.get_host()}; style-src 'unsafe-inline'"
+        "; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
     )
     return response
 

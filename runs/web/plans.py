@@ -12,7 +12,6 @@ from rest_framework.response import Response
 
 from runs.engine.frozen import load_plan
 from runs.planning import describe_plan
-from runs.web.serializers import MAX_ID
 from runs.web.starting import numbered_version
 from workflows.drafts import draft_document
 from workflows.errors import Refusal
@@ -22,6 +21,7 @@ from workflows.models import Workflow
 from workflows.validation import parse_spec
 from workflows.versions import spec_of
 from workflows.web.api import ProjectViewSet, checked
+from workflows.web.filters import MAX_ID
 
 
 class PlanQuery(serializers.Serializer[Any]):

@@ -12,8 +12,8 @@ from rest_framework.response import Response
 from runs import services
 from runs.flow.approval import MAX_COMMENT, decide
 from runs.models import Attempt
-from runs.reruns import rerun_from, rerun_starts
-from runs.web.serializers import RunBlockNameSerializer, RunSerializer
+from runs.reruns import quote_rerun, rerun_from, rerun_starts
+from runs.web.serializers import QuoteSerializer, RunBlockNameSerializer, RunSerializer, budget_field
 from workflows.web.api import ProjectViewSet, checked
 
 
@@ -27,6 +27,10 @@ class RerunSerializer(RunBlockNameSerializer):
     with_dependants = serializers.BooleanField(
         default=False, help_text="Also rerun the other workflows' blocks that used its products."
     )
+
+
+class StartRerunSerializer(RerunSerializer):
+    budget = budget_field(default="")
 
 
 class StartedRerunSerializer(RunSerializer):
@@ -103,13 +107,23 @@ class RecoveryRoutes(ProjectViewSet):
         run.refresh_from_db()
         return Response(RunSerializer(run).data)
 
-    @extend_schema(request=RerunSerializer, responses={201: StartedRerunSerializer})
+    @extend_schema(request=StartRerunSerializer, responses={201: StartedRerunSerializer})
     @action(detail=True, methods=["post"])
     def rerun(self, request: Request, pk: str) -> Response:
         """Start a new run of the same graph and items, in which a block and what follows it run again."""
-        run, asked = self.get_object(), checked(RerunSerializer, request.data)
-        own, *others = RunSerializer(rerun_from(run=run, started_by=request.user, **asked), many=True).data
+        run, asked = self.get_object(), checked(StartRerunSerializer, request.data)
+        budget = asked.pop("budget")
+        if not run.is_rehearsal:
+            budget = quote_rerun(run=run, **asked).budget_from(budget)
+        reruns = rerun_from(run=run, started_by=request.user, budget=budget, **asked)
+        own, *others = RunSerializer(reruns, many=True).data
         return Response({**own, "dependants": others}, status=201)
+
+    @extend_schema(request=RerunSerializer, responses=QuoteSerializer)
+    @action(detail=True, methods=["post"], url_path="rerun-quote")
+    def rerun_quote(self, request: Request, pk: str) -> Response:
+        """Say what a rerun would reuse, buy and cost. It starts nothing."""
+        return Response(quote_rerun(run=self.get_object(), **checked(RerunSerializer, request.data)).as_data())
 
     @extend_schema(parameters=[RunBlockNameSerializer], responses=DependantSerializer(many=True), filters=False)
     @action(detail=True)

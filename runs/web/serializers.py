@@ -6,9 +6,10 @@ from rest_framework import serializers
 
 from runs import reports
 from runs.models import CacheEntry, Run, Source
+from workflows.analysis.images import IMAGE_TYPES
 from workflows.tables import CONTENT_TYPES
-
-MAX_ID = 2**63 - 1
+from workflows.web.filters import MAX_ID
+from workflows.web.parsers import JsonField
 
 
 def _name(**options: Any) -> serializers.CharField:
@@ -17,6 +18,11 @@ def _name(**options: Any) -> serializers.CharField:
 
 def _id(**options: Any) -> serializers.IntegerField:
     return serializers.IntegerField(min_value=1, max_value=MAX_ID, **options)
+
+
+def budget_field(**options: Any) -> serializers.CharField:
+    help_text = "The most that may be spent: 12.50, £12.50, or 10 GBP + 5 USD."
+    return serializers.CharField(allow_blank=True, max_length=300, help_text=help_text, **options)
 
 
 class RunSerializer(serializers.ModelSerializer[Run]):
@@ -54,20 +60,45 @@ class RunSnapshotSerializer(RunSerializer):
         fields = [*RunSerializer.Meta.fields, "parameters", "number", "run", "blocks"]
 
 
+STARTABLE = [choice for choice in Source.choices if choice[0] != Source.BUNDLE]
+
+
 class StartRunSerializer(serializers.Serializer[Any]):
     workflow = _id()
-    source = serializers.ChoiceField(Source.choices)  # type: ignore[assignment]
+    source = serializers.ChoiceField(STARTABLE)  # type: ignore[assignment]
     seed = serializers.IntegerField(default=0)
     version = _id(required=False, allow_null=True, help_text="A version's number; the latest by default.")
     recording = serializers.FileField(required=False, help_text="The answers to replay.")
     recording_from = _id(required=False, help_text="A replayed run of this project, whose recording serves again.")
     date = serializers.DateField(required=False, allow_null=True, help_text="The day that it is for; today by default.")
-    parameters = serializers.JSONField(default=dict, help_text="Values for the workflow's parameters, by name.")
+    parameters = JsonField(default=dict, help_text="Values for the workflow's parameters, by name.")
+    budget = budget_field(default="")
 
     def validate_parameters(self, value: Any) -> Any:
         if not isinstance(value, dict):
             raise serializers.ValidationError("Give a JSON object, from each parameter's name to its value.")
         return value
+
+
+class BlockQuoteSerializer(serializers.Serializer[Any]):
+    label = serializers.CharField()  # type: ignore[assignment]
+    summary, cost_summary, note = serializers.CharField(), serializers.CharField(), serializers.CharField()
+    reuses = serializers.IntegerField(allow_null=True, help_text="Null where the block's input is not known yet.")
+    buys = serializers.IntegerField(allow_null=True)
+    is_exact = serializers.BooleanField(help_text="Of those two.")
+    cost = serializers.IntegerField(allow_null=True, help_text="In minor units, with fees. Null where not known.")
+    fees = serializers.IntegerField(allow_null=True, help_text="The part of the cost that is fees and tax.")
+    currency = serializers.CharField(allow_null=True)
+    cost_certainty = serializers.CharField(help_text="exact, estimate or unknown.")
+
+
+class QuoteSerializer(serializers.Serializer[Any]):
+    summary = serializers.CharField()
+    certainty = serializers.CharField(help_text="exact, estimate, or unknown where the totals leave something out.")
+    totals = serializers.DictField(child=serializers.IntegerField(), help_text="Minor units, under each currency.")
+    needs_budget = serializers.BooleanField()
+    suggested_budget = serializers.CharField()
+    blocks = BlockQuoteSerializer(many=True)
 
 
 class RunBlockNameSerializer(serializers.Serializer[Any]):
@@ -90,7 +121,7 @@ class RowsQuery(ValueQuery, PageQuery):
 
 
 class DownloadQuery(ValueQuery):
-    format = serializers.ChoiceField(list(CONTENT_TYPES), default="csv")
+    format = serializers.ChoiceField([*CONTENT_TYPES, *IMAGE_TYPES], default="csv")
 
 
 class CompareQuery(PageQuery):

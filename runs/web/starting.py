@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,27 @@ from django.shortcuts import get_object_or_404
 
 from runs import services
 from runs.models import Run, Source
+from runs.money.quotes import RunQuote
 from runs.outputs import load_value
+from runs.quoting import quote_run
 from workflows.access import require_role, within_projects_of
 from workflows.errors import Refusal
 from workflows.models import Role, Version, Workflow
 from workflows.tables import read_table
 from workflows.values import Value
-from workflows.versions import latest_version
+from workflows.versions import latest_version, spec_of
 
 
 def start_requested_run(user: Any, asked: dict[str, Any]) -> Run:
     workflow, version, options = read_request(user, asked)
+    if options.source == Source.LIVE:
+        options = replace(options, budget=quote_run(workflow, spec_of(version), options).budget_from(options.budget))
     return services.start_run(workflow=workflow, options=options, version=version, started_by=user)
+
+
+def quote_requested_run(user: Any, asked: dict[str, Any]) -> RunQuote:
+    workflow, version, options = read_request(user, asked)
+    return quote_run(workflow, spec_of(version), options)
 
 
 def read_request(user: Any, asked: dict[str, Any]) -> tuple[Workflow, Version, services.RunOptions]:
@@ -34,6 +44,7 @@ def read_request(user: Any, asked: dict[str, Any]) -> tuple[Workflow, Version, s
         seed=asked["seed"],
         date=asked.get("date"),
         parameters=asked["parameters"],
+        budget=asked["budget"],
     )
     return workflow, version, options
 
@@ -54,7 +65,7 @@ def _recording(workflow: Workflow, asked: dict[str, Any]) -> Value | None:
         return _read(upload)
     if not earlier:
         raise Refusal("A replay needs a file of recorded answers. Choose one, or simulate the crowd instead.")
-    runs = Run.objects.filter(project_id=workflow.project_id, pk=earlier)
+    runs = Run.objects.filter(project_id=workflow.project_id, pk=earlier, source=Source.REPLAYED)
     if recording_hash := runs.values_list("recording_id", flat=True).first():
         return load_value(recording_hash)
     raise Refusal(f"This project has no replayed run {earlier}. Upload the recording.")

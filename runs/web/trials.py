@@ -20,6 +20,7 @@ from workflows.spec import WorkflowSpec, split_arc
 from workflows.validation import parse_spec
 from workflows.values import Value
 from workflows.web.api import ProjectViewSet, checked
+from workflows.web.parsers import JsonField
 
 
 def up_to(document: dict[str, Any], label: str) -> WorkflowSpec:
@@ -56,7 +57,7 @@ def sample_items(project: Project, size: int) -> Value:
 
 class TrialRequestSerializer(serializers.Serializer[Any]):
     block = serializers.CharField(trim_whitespace=False, help_text="The label of the block to try.")
-    drawing = serializers.JSONField(required=False, help_text="The draft, unless given.")
+    drawing = JsonField(required=False, help_text="The draft, unless given.")
     size = serializers.IntegerField(default=20, min_value=1, max_value=500, help_text="How many items to use.")
 
 

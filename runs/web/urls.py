@@ -2,6 +2,7 @@ from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
 from runs.web import api, pages, plans, products, workers
+from runs.web.retention_api import RetentionView
 
 router = SimpleRouter()
 router.register("runs", api.RunViewSet)
@@ -11,6 +12,7 @@ router.register("queues", workers.Queues, basename="queue")
 router.register("ready-steps", workers.ReadySteps, basename="ready-step")
 
 urlpatterns = [
+    path("api/retention/", RetentionView.as_view()),
     path("runs/", pages.run_list, name="runs"),
     path("runs/table/", pages.run_table, name="runs-table"),
     path("runs/chart/", pages.chart_frame, name="chart-frame"),

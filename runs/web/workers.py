@@ -16,11 +16,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.models import Step
-from runs.web.filters import IdFilter
 from runs.workload import Workload, ready_steps, set_queue_limit
 from workflows.access import within_projects_of
 from workflows.models import Project
 from workflows.web.api import ProjectViewSet, checked
+from workflows.web.filters import IdFilter
 
 PAGE_SIZE = 50
 

@@ -1,8 +1,10 @@
-"""Times graphs of sandboxed lambdas through a real server, from the request to start until the end is committed.
+"""Times graphs of sandboxed lambdas through `crowdhub run` beside a server, by the `seconds` that it reports.
 
-    python -m tests.benchmarks.engine chain 200 fan 500 layered 20 table 10 cached 200
+    python -m tests.benchmarks.engine chain 200 fan 500 layered 20 table 10 rewrite 10 cached 200
 
 Prints one JSON line for each SHAPE SIZE: the median of three runs after a warm-up, with the outputs checked.
+`table` changes one row of 100,000 in each block, and `rewrite` all. With no shape, it compares two cores with one.
+With `--postgres` first, it starts PostgreSQL, which waits for the disk at each commit, and Redis, and runs on those.
 """
 
 import json
@@ -11,13 +13,17 @@ import random
 import statistics
 import sys
 import tempfile
-import time
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
+import psutil
+
 from tests.installation import Installation
+from tests.servers import on_servers
 
 MODULUS = 1_000_003
 ROWS = 100_000
+RUNS = 3
 BUILD_TABLE = f"""return [
     {{"id": i, "worker": f"w{{i % 997}}", "item": f"item{{i % 10007}}", "label": i % 5, "seconds": i % 600 / 10,
       "accepted": i % 7 != 0}}
@@ -26,6 +32,8 @@ BUILD_TABLE = f"""return [
 CHANGE_ONE_ROW = """rows = list(input.values())[0]
 rows[0]["label"] += 1
 return rows"""
+CHANGE_EVERY_ROW = 'return [{**row, "label": row["label"] + 1} for row in list(input.values())[0]]'
+TABLE_CODE = {"table": CHANGE_ONE_ROW, "rewrite": CHANGE_EVERY_ROW}
 
 
 def graph(shape, size):
@@ -46,8 +54,8 @@ def graph(shape, size):
 
 def blocks(shape, parents):
     first, later = (
-        (BUILD_TABLE, CHANGE_ONE_ROW)
-        if shape == "table"
+        (BUILD_TABLE, TABLE_CODE[shape])
+        if shape in TABLE_CODE
         else ("return 1", f"return (sum(input.values()) + 1) % {MODULUS}")
     )
     return {
@@ -62,7 +70,7 @@ def blocks(shape, parents):
 
 
 def check(shape, parents, outputs):
-    if shape == "table":
+    if shape in TABLE_CODE:
         [rows] = outputs.values()
         assert (len(rows), rows[0]["label"], rows[-1]["id"]) == (ROWS, len(parents) - 1, ROWS - 1)
         return
@@ -73,23 +81,12 @@ def check(shape, parents, outputs):
     assert outputs == {label: value for label, value in values.items() if label not in read}
 
 
-def measure(shape, size):
-    from runs import reports
-    from runs.models import Run
-    from runs.services import RunOptions, start_run
-    from workflows.models import Project
-    from workflows.validation import parse_spec
-    from workflows.versions import save_workflow
-
+def measure(site, shape, size):
     parents = graph(shape, size)
-    spec = parse_spec({"name": f"{shape} {size}", "blocks": blocks(shape, parents)})
-    workflow = save_workflow(project=Project.objects.get_or_create(name="Benchmark")[0], spec=spec).workflow
+    file = site.write("graph.json", {"name": f"{shape} {size}", "blocks": blocks(shape, parents)})
     seconds = []
-    for _ in range(4):
-        run = start_run(workflow=workflow, options=RunOptions())
-        while not Run.objects.get(pk=run.pk).has_ended:
-            time.sleep(0.05)
-        report = reports.report(run.pk)
+    for _ in range(1 + RUNS):
+        report = site.report("run", file)
         check(shape, parents, report["outputs"])
         seconds.append(report["seconds"])
     median = statistics.median(seconds[1:])
@@ -98,24 +95,40 @@ def measure(shape, size):
         "size": size,
         "seconds": round(median, 4),
         "ms_per_block": round(1000 * median / len(parents), 3),
-        "first_run_seconds": round(seconds[0], 4),
+        "runs": [round(each, 4) for each in seconds],
     }
 
 
-def main(arguments):
-    from crowdhub.startup import open_home
+def two_cores(site):
+    """How many times quicker eight CPU-bound branches are on two cores than on one."""
+    busy = {"type": "lambda", "params": {"code": "n = 0\nfor i in range(5_000_000): n = (n + i) % 7\nreturn n"}}
+    file = site.write("busy.json", {"name": "busy", "blocks": {f"n{number}": busy for number in range(8)}})
+    cores, seconds = psutil.Process().cpu_affinity(), {}
+    for count in (1, 2):
+        for process in (site.server, *site.server.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess, ProcessLookupError):
+                for thread in process.threads():
+                    os.sched_setaffinity(thread.id, cores[:count])
+        seconds[count] = statistics.median(site.report("run", file)["seconds"] for _ in range(RUNS))
+    return round(seconds[1] / seconds[2], 2)
 
-    with tempfile.TemporaryDirectory() as folder:
+
+@contextmanager
+def server(*, postgres=False):
+    with on_servers(durable=True) if postgres else nullcontext(), tempfile.TemporaryDirectory() as folder:
         site = Installation(Path(folder))
         try:
             site.serve()
-            os.environ["CROWDHUB_HOME"] = str(site.home)
-            open_home()
-            for shape, size in zip(arguments[::2], arguments[1::2], strict=True):
-                print(json.dumps(measure(shape, int(size))), flush=True)
+            measure(site, "fan", 200)  # every worker starts its sandbox, which a narrow graph's warm-up leaves undone
+            yield site
         finally:
             site.close()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["chain", "200", "fan", "500", "layered", "20", "table", "10", "cached", "200"])
+    pairs = [argument for argument in sys.argv[1:] if argument != "--postgres"]
+    with server(postgres="--postgres" in sys.argv) as site:
+        for shape, size in zip(pairs[::2], pairs[1::2], strict=True):
+            print(json.dumps(measure(site, shape, int(size))), flush=True)
+        if not pairs:
+            print(json.dumps({"two_cores_against_one": two_cores(site)}))

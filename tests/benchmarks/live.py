@@ -71,7 +71,7 @@ def to_the_page(site, page, followers, count, pause):
     page.wait_for_timeout(1000)
     page.evaluate(WATCH)
     report_progress(site, run, count, pause)
-    page.wait_for_function(f"seen[{count}]")
+    page.wait_for_function(f"() => seen[{count}]")
     seen, blocked = page.evaluate("[seen, blocked]")
     events = [json.loads(data) for (data,) in site.sql("SELECT data FROM runs_event WHERE run_id = ? ORDER BY id", run)]
     # An event that a later one overtook counts as shown when that later one is.
@@ -92,7 +92,7 @@ def to_the_end(site, page):
     participant.get_by_role("button", name="Start").click()
     participant.get_by_label("yes").check()
     participant.get_by_role("button", name="Submit").click()
-    page.wait_for_function("seen.Finished", timeout=120_000, polling=500)
+    page.wait_for_function("() => seen.Finished", timeout=120_000, polling=500)
     [(last,)] = site.sql("SELECT data FROM runs_event ORDER BY id DESC LIMIT 1")
     shown_at, blocked = page.evaluate("[seen.Finished, blocked]")
     delay = shown_at - json.loads(last)["at"] * 1000

@@ -1,10 +1,11 @@
-"""Planning 10,000 blocks, 10,000 steps that wait, a long chain of large outputs, and a server at rest.
+"""Planning 10,000 blocks, 10,000 steps that wait, a long chain of large outputs, a server at rest, and small commands.
 
 python -m tests.benchmarks.scale
 """
 
 import json
 import os
+import statistics
 import tempfile
 import time
 from contextlib import suppress
@@ -64,6 +65,17 @@ def planning(site):
         show(f"plan {shape}", levels_seconds=planned - began, command_seconds=time.perf_counter() - planned)
 
 
+def small_commands(site):
+    file = site.write("three.json", {"name": "three", "blocks": engine.blocks("chain", engine.graph("chain", 3))})
+    for arguments in (["--help"], ["run", file]):
+        seconds = []
+        for _ in range(9):
+            began = time.perf_counter()
+            assert site.command(*arguments).returncode == 0
+            seconds.append(time.perf_counter() - began)
+        show(f"crowdhub {arguments[0]}", median_seconds=statistics.median(seconds), most_seconds=max(seconds))
+
+
 def large_outputs(site, length):
     blocks = {
         f"n{n}": {"type": "lambda", "after": [f"n{n - 1}"][:n], "params": {"code": CHANGE_ALL if n else LARGE}}
@@ -88,6 +100,8 @@ def main(site):
     site.serve()
     show("serve", seconds_to_ready=time.perf_counter() - began)
     at_rest(site, "idle")
+    small_commands(site)
+    at_rest(site, "idle, once every worker has run a lambda")
     site.detach({"wait": {"type": "delay", "for_each": list(range(10_000)), "params": {"seconds": 9999}}})
     wait_until(lambda: site.sql("SELECT 1 FROM runs_run WHERE state = 'waiting'"), timeout=300)
     at_rest(site, "10,000 waiting steps")

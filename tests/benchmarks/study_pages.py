@@ -69,7 +69,7 @@ def main(answers=1_000_000, people=20_000):
     for path in [*(f"/studies/1/{page}" for page in pages), *(f"/api/studies/1/{route}" for route in routes)]:
         timed(path, read, path)
     timed("the check for changes", pulse, 1)
-    timed("a forecast", client.post, "/api/forecasts/", {"workflow": 1, "source": "live"})
+    timed("a forecast", client.post, "/api/quotes/", {"workflow": 1, "source": "live"})
 
 
 def timed(name, call, *arguments):

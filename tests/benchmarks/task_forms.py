@@ -13,7 +13,7 @@ def main():
     from django.template.loader import render_to_string
     from pydantic import TypeAdapter
 
-    from runs.crowd.forms import PageForm
+    from runs.crowd.participation.forms import PageForm
     from runs.crowd.task import Element
     from tests.lab import crowd_task
 

@@ -28,13 +28,18 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Opens a page with its own cookies, on a laptop's screen. An uncaught error on it fails the test."""
+    """Opens a page with its own cookies. An uncaught error or a breach of the CSP fails the test."""
     errors = []
 
-    def open_page(**options):
+    def open_page(expected_breach=None, **options):
+        def note_breach(line):
+            if "Content Security Policy" in line.text and not (expected_breach and expected_breach in line.text):
+                errors.append(line.text)
+
         context = browser.new_context(**{"viewport": {"width": 1280, "height": 720}} | options)
         context.on("weberror", lambda event: errors.append(event.error.stack or event.error.message))
+        context.on("console", note_breach)
         return context.new_page()
 
     yield open_page
-    assert not errors, "Uncaught errors in the browser:\n" + "\n".join(errors)
+    assert not errors, "Errors in the browser:\n" + "\n".join(errors)

@@ -1,5 +1,6 @@
 """The editor, used with mouse and keyboard."""
 
+import csv
 import json
 
 from playwright.sync_api import expect
@@ -63,3 +64,15 @@ def stored_blocks(page, workflow=1):
     origin = "/".join(page.url.split("/")[:3])
     draft = json.loads(page.request.get(f"{origin}/api/workflows/{workflow}/draft/").text())
     return {block["label"]: block for block in draft["drawing"]["blocks"]}
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def downloaded_rows(page, within):
+    within.get_by_role("button", name="Download").first.click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))

@@ -1,5 +1,7 @@
 """The participant's whole path, from consent to the completion code."""
 
+import json
+
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
@@ -51,7 +53,8 @@ def test_a_controlled_study_from_consent_to_code_on_a_phone_and_a_desktop(site, 
     _, link = publish(site, {label: crowd_task(**task, quality=QUALITY) for label in "ab"}, with_gold(4, 3))
     wait_until(lambda: site.sql("SELECT COUNT(*) FROM crowd_order WHERE is_open") == [(2,)])
     for number in range(4):
-        site.sql("INSERT INTO crowd_personallink VALUES (NULL, ?, ?, '2027-01-01', 1)", f"k{number}", f"l{number}")
+        sql = "INSERT INTO crowd_personallink (key, pseudonym, created_at, project_id) VALUES (?, ?, '2027-01-01', 1)"
+        site.sql(sql, f"k{number}", f"l{number}")
 
     phone = new_page(**PHONE)
     phone.goto(link)
@@ -101,5 +104,5 @@ def test_a_controlled_study_from_consent_to_code_on_a_phone_and_a_desktop(site, 
     see(phone, "You have finished")
     expect(phone.get_by_role("button")).to_have_count(0)  # having read the debrief, they can do no more
     expect(phone.locator("#code")).to_have_text(code)
-    counted = "SELECT responses ->> 'label', COUNT(*) FROM crowd_answer WHERE status = 'counted' GROUP BY 1"
-    assert site.sql(counted) == [("yes", 2)]
+    counted = site.sql("SELECT responses FROM crowd_answer WHERE status = 'counted'")
+    assert [json.loads(responses)["label"] for (responses,) in counted] == ["yes", "yes"]

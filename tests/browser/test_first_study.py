@@ -1,28 +1,15 @@
 """A newcomer's first study. After the setup link, nothing is typed into the address bar or a terminal."""
 
-import csv
 from collections import Counter, defaultdict
 
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
-from tests.browser.editing import card, centre, drag, pick, rename
+from tests.browser.editing import card, centre, downloaded_rows, drag, pick, press, rename
 from tests.installation import PASSWORD
 
 REVIEWS = {f"{number:03}": f"Café {number}, “naïvely” reviewed" for number in range(1, 13)}
 SPREADSHEET = "id;review\r\n" + "".join(f"{key};{text}\r\n" for key, text in REVIEWS.items())
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def downloaded_rows(page, within):
-    within.get_by_role("button", name="Download").first.click()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="CSV").click()
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_from_the_setup_link_to_downloaded_labels_with_mouse_and_keyboard(site, new_page):

@@ -95,7 +95,7 @@ def test_patriots_example_is_seen_on_the_map_without_a_reload(site, new_page):
     expect(page.get_by_role("dialog")).to_contain_text("report (run 1), from “processAll”")
     page.get_by_role("button", name="With dependants: 2 runs").click()
     page.wait_for_url("**/runs/5/")
-    assert site.sql("SELECT rerun_of_id FROM runs_run WHERE id > 4") == [(2,), (1,)]
+    assert site.sql("SELECT rerun_of_id FROM runs_run WHERE id > 4 ORDER BY id") == [(2,), (1,)]
 
 
 def test_a_run_is_started_with_parameters_watched_and_mended_on_its_page(site, new_page):

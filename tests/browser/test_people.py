@@ -44,6 +44,7 @@ def test_inviting_a_newcomer_who_makes_a_token_and_tries_the_api(live_server, la
     requested = []
     guest.on("request", lambda request: requested.append(request.url))
     guest.goto(f"{live_server.url}/api/docs/")
+    guest.get_by_placeholder("Filter by tag").fill("tokens")
     guest.get_by_text("Create an API token").click()
     guest.get_by_role("button", name="Try it out").click()
     guest.get_by_role("button", name="Execute").click()

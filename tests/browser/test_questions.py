@@ -136,7 +136,9 @@ def test_every_type_is_answered_by_mouse_touch_and_keys_and_exported_exactly(sit
         page.get_by_role("button", name="Submit").evaluate("(button) => (button.form.noValidate = true)")
         page.get_by_role("button", name="Submit").click()
         expect(question(page, "Foods")).to_contain_text("This question needs an answer.")
-        page.wait_for_function("[...document.querySelectorAll('audio, video')].filter((m) => m.readyState).length == 2")
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('audio, video')].filter((m) => m.readyState).length == 2"
+        )
         answer_by_hand(page, touch=touch)
         page.reload()
         expect(page.locator(".marks li")).to_have_count(4)

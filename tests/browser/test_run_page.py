@@ -146,7 +146,7 @@ def test_a_researcher_reads_an_error_sorts_downloads_reruns_and_compares(site, n
         "forged": code(f"return {{'chart': {forged!r}}}"),
     }
     run = site.detach(blocks, "--items", site.write("items.json", texts(300)), "--simulate")
-    page = site.sign_in(new_page(color_scheme="dark"))
+    page = site.sign_in(new_page(expected_breach="/healthz?cursor", color_scheme="dark"))
     page.goto(f"{site.url}/runs/{run}/")
     panel = page.get_by_role("complementary")
     expect(page.get_by_text("Rehearsal: simulated, seed 0")).to_be_visible()

@@ -64,7 +64,7 @@ def test_a_researcher_draws_a_group_watches_it_live_steers_it_and_erases_somebod
     page.get_by_role("link", name="Participants").click()
     assert_accessible(page)
     [(worker, label)] = site.sql(
-        "SELECT name, label FROM crowd_participant, crowd_enrolment, crowd_job job ON job.id = job_id"
+        "SELECT name, label FROM crowd_participant, crowd_enrolment JOIN crowd_job job ON job.id = job_id"
     )
     page.get_by_role("link", name=worker).click()
     expect(page.get_by_role("region", name="Answers").get_by_text("Counted")).to_have_count(2)

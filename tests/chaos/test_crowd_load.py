@@ -67,8 +67,11 @@ def test_two_hundred_people_who_abandon_resend_and_refresh_leave_exact_counts(si
     assert site.sql("SELECT COUNT(*) > 0 FROM crowd_participation WHERE status = 'over_quota'") == [(True,)]
     assert site.sql("SELECT COUNT(*) FROM crowd_answer WHERE status = 'counted'") == [(3 * ITEMS * VOTES,)]
     stored = site.sql(
-        "SELECT page.id, shown.key + 1, responses FROM crowd_answer JOIN crowd_page page USING (participant_id)"
-        " JOIN json_each(page.units) shown ON shown.value = unit_id"
+        "SELECT page.id, units, unit_id, responses FROM crowd_answer JOIN crowd_page page USING (participant_id)"
     )
-    labels = {(page, nth): json.loads(responses)["label"] for page, nth, responses in stored}
+    labels = {
+        (page, json.loads(units).index(unit) + 1): json.loads(responses)["label"]
+        for page, units, unit, responses in stored
+        if unit in json.loads(units)
+    }
     assert all(labels.get((page, nth)) == ["yes", "no"][option] for page, nth, option in acknowledged)

@@ -36,7 +36,7 @@ def web_and_cluster(site):
         with suppress(psutil.NoSuchProcess):
             listens = any(connection.status == psutil.CONN_LISTEN for connection in child.net_connections())
             children["cluster" if len(child.children()) > 2 else "web" if listens else "errand"] = child
-    return children["web"], children["cluster"]
+    return (children["web"], children["cluster"]) if children.keys() >= {"web", "cluster"} else None
 
 
 def test_a_run_ends_right_after_the_whole_server_is_killed(site):
@@ -61,8 +61,8 @@ def test_killing_only_the_supervisor_leaves_no_orphans_and_status_finishes_the_r
 
 @pytest.mark.parametrize("victim", ["busy worker", "rest of the cluster", "sentinel", "web server"])
 def test_a_run_goes_on_by_itself_after_one_part_is_killed(site, victim):
+    web, sentinel = wait_until(lambda: web_and_cluster(site))
     run = start_chain(site)
-    web, sentinel = web_and_cluster(site)
     [(worker,)] = wait_until(lambda: site.sql("SELECT worker FROM runs_step WHERE state = 'running'"))
     busy = psutil.Process(int(worker.split(":")[1]))
     others = [process for process in sentinel.children() if process != busy]

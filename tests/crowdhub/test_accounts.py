@@ -9,6 +9,7 @@ from django.db import connection
 from django.test import Client
 
 from crowdhub.accounts import links
+from workflows.models import AuditEntry
 
 pytestmark = pytest.mark.django_db
 PASSWORD = "plum-tractor-91"
@@ -69,6 +70,7 @@ def test_the_setup_link_creates_one_administrator_and_stays_dead(client, demo):
     ada = get_user(client)
     assert (ada.username, ada.is_staff, ada.is_superuser) == ("ada", True, True)
     assert links.setup_path() is None
+    assert AuditEntry.objects.filter(what__startswith="Became the administrator").count() == 1
     assert Client().post(link, new_account("bo")).status_code == 410
 
     User.objects.filter(pk=ada.pk).update(is_active=False)

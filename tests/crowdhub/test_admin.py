@@ -11,14 +11,21 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from crowdhub.accounts import throttles
 from crowdhub.accounts.tokens import create_token
-from runs.crowd.models import Answer, Job, Study
+from runs.connections.models import Hold
+from runs.crowd.models import Answer, Job, Posting, Study
+from runs.crowd.platforms.model.models import Tally
+from runs.crowd.platforms.prolific.models import ItemBonus
 from runs.models import CacheEntry, Cluster, Queue, Run
+from runs.money import budgets, ledger
 from runs.notifications import telling
 from tests.lab import code, crowd_task, texts
 from workflows import members
 from workflows.items import add_items
-from workflows.models import Draft, MediaContent, Membership, Project, Role
+from workflows.models import Draft, MediaContent, Membership, Project, Role, Setting
+
+admin.autodiscover()
 
 OURS = [model for model in apps.get_models() if model.__module__.startswith(("crowdhub.", "workflows.", "runs."))]
 FLOW = {"first": code("return input['default']", cache=True), "judge": crowd_task("first")}
@@ -39,6 +46,8 @@ def fill(lab, name):
     owner = project.memberships.create(user=User.objects.create_user(f"{name} owner"), role=Role.OWNER).user
     members.invite(project_id=project.pk, role=Role.VIEWER, by=owner)
     create_token(user=owner, name=name)
+    owner.identities.create(issuer="https://sso.example", subject=name)
+    throttles.take([throttles.Limit(1, (name,))])
     add_items(project=project, rows=[row | {"padding": name * 300} for row in texts(4)])
     lab.run(FLOW | {"broken": code("return 1 / 0", retries=1, produces="x")}, name=f"{name} study", simulate=True)
     lab.run(FLOW | {"source": code("return 1", produces="x")}, name=f"{name} study")  # live, so it stays open
@@ -48,13 +57,32 @@ def fill(lab, name):
     project.media_files.create(name="a.png", base_name="a.png", content=content)
     Cluster.objects.create(host="elsewhere", pid=1, workers=2)
     Queue.objects.create(name=name)
+    Setting.objects.create(name=name, value=name)
     project.personal_links.create(key=name, pseudonym=name)
     live, rehearsal = project.runs.all()
     live.decisions.create(label="check", asked_at=0, approved=True)
     live.rounds.create(label="loop", number=1, child=rehearsal)
     schedule = live.workflow.schedules.create(cron="0 9 * * *", author=owner)
     schedule.firings.create(due_at=live.started_at, outcome="started", run=rehearsal)
+    budgets.set_budget(project_id=project.pk, scope="run", owner_id=live.pk, text="£5")
+    ledger.reserve(key=name, run=live, label="judge", amount=ledger.Money(300, "GBP"))
+    ledger.spend(key=name, reservation=name, kind="reward", amount=ledger.Money(100, "GBP"))
+    live.shortfalls.create(key=name, label="judge", currency="GBP", amount=900)
     project.destinations.create(name="Chat", service="Slack", sealed_url="sealed")
+    project.connections.create(name="pool", kind="http", url="https://example.invalid", sealed_secret="sealed")
+    Hold.objects.create(reason=name)
+    answer, tally = Answer.objects.filter(job__workflow__project=project)[0], Tally(order=live.orders.get())
+    tally.save()
+    tally.exchanges.create(unit=answer.unit, participant=answer.participant, sent={}, seconds=1, received_at=1)
+    Posting.objects.create(order=live.orders.get())
+    project.participants.first().recruits.create(study=live.orders.get().job.study, external_id="4711")
+    order, terms = live.orders.get(), {"reward": "1", "estimated_minutes": 5}
+    account = {"connection": project.connections.first(), "currency": "GBP", "markup": 14_000}
+    listing = order.job.study.listings.create(number=1, key=name, offer=terms, share=2, codes={}, **account)
+    purchase = listing.purchases.create(order=order)
+    submission = listing.submissions.create(remote_id=name, status="AWAITING REVIEW", purchase=purchase)
+    submission.bonuses.create(reason="rule", amount=10, state="doubtful")
+    ItemBonus.objects.create(unit=order.job.units.first(), amount=1)
     telling.set_preference(user=owner)
     telling.Audience(project).notify(kind="failed", title="Failed", workflow=live.workflow, body="", path="/", run=live)
     return project

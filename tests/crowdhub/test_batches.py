@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import subprocess
 
 from tests.installation import wait_until
@@ -22,6 +24,28 @@ def test_a_folder_is_registered_once_for_each_date_and_runs_with_no_server(insta
     ]
     assert [run["new"] for run in second] == [False] * 4 + [True] * 2
     assert installation.sql("SELECT name FROM workflows_project") == [("nightly",)]
+
+
+def test_a_run_that_read_a_replaced_product_is_named_with_the_command_that_renews_it(installation):
+    def register(value):
+        write(installation, "import", {"load": code(f"return {value}", produces="data")})
+        return installation.command("register", folder, "--date", "2027-03-01").stderr
+
+    write(installation, "unrelated", {"alone": code("return 0")})
+    folder = write(installation, "process", {"the sum": code('return input["data"]', requires="data")}).parent
+    assert "earlier" not in register(1)
+
+    [command] = re.findall(r"read the earlier “data”. `crowdhub (.*)`", register(2))
+
+    assert installation.report(*shlex.split(command), "--wait")["outputs"] == {"the sum": {"import.load": 2}}
+    assert "earlier" not in register(2)
+
+
+def test_validate_names_the_faulty_file_of_a_folder(installation):
+    write(installation, "a", {"fine": code("return 1")})
+    folder = write(installation, "b", {"lost": code("return 1", "nowhere")}).parent
+    done = installation.command("validate", folder)
+    assert (done.returncode, "a.yaml is valid" in done.stdout, "b.yaml" in done.stderr) == (2, True, True)
 
 
 def test_one_bad_file_or_date_saves_none_of_the_others(installation):

@@ -156,3 +156,9 @@ def test_the_demo_fires_no_live_schedule(installation):
 
     fired = "SELECT DISTINCT source FROM schedules_firing JOIN schedules_schedule s ON s.id = schedule_id"
     assert wait_until(lambda: installation.sql(fired)) == [("simulated",)]
+
+
+def test_one_row_is_counted_in_the_singular(installation):
+    done = installation.command("run", workflow(installation, {"total": code('return [{"birds": 3}]')}))
+
+    assert "total: 1 row\n" in done.stdout

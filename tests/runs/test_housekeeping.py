@@ -32,7 +32,7 @@ def test_a_value_on_its_way_into_the_database_survives(lab):
 
 
 def test_a_supervisor_tidies_by_itself(installation):
-    installation.sql("INSERT INTO runs_chunk (hash, data) VALUES ('unused', x'00')")
+    installation.sql("INSERT INTO runs_chunk (hash, data) VALUES ('unused', ?)", b"0")
 
     installation.python(
         "import time\n"

@@ -39,7 +39,7 @@ def check(text):
         ("  a:\n\ttype: lambda", "line 4: not valid YAML"),
         ("  {}", "has no blocks"),
         ("  a: " + "[" * 60, "nested over 50 deep"),
-        ("  a: " + "[" * 100_000, "nest"),
+        ("  a: " + "[" * 100_000, "line 3: values are nested over 50 deep"),
     ],
 )
 def test_a_mistake_is_named_with_its_place_and_remedy(blocks, message):

@@ -1,31 +1,26 @@
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from sys import intern
-from typing import Any, Literal, Self
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field, model_validator
-
-from workflows.blocks.base import Columns, Context, Parameters
-from workflows.blocks.fields import Column
+from workflows.aggregation.answers import GOLD_COLUMN, Answers, read_answers
+from workflows.aggregation.kinds import NAMES, infer_kind, meanings
+from workflows.aggregation.params import AggregateParams, misfit
+from workflows.aggregation.spellings import respell
+from workflows.aggregation.upstream import completed
+from workflows.blocks.base import Columns, Context, Log, Ports
 from workflows.blocks.registry import register
 from workflows.blocks.table_block import TableBlock, free_name
 from workflows.errors import BlockError
-from workflows.values import Row, Value, as_text
+from workflows.spec import BlockSpec
+from workflows.values import Row, Value
+
+if TYPE_CHECKING:
+    from workflows.aggregation.estimates import Estimates
 
 OUTPUT = ("item", "label", "confidence", "votes", "tie")
-NO_VOTES = (None, 0.0, 0, False)
+OF_RATINGS = ("standard_error",)
+WORKERS = ("worker", "answers", "known_answers", "quality")
 DIGITS = 6
-
-
-@dataclass
-class Answers:
-    """The answers given under one condition."""
-
-    first_rows: dict[str, Row] = field(default_factory=dict)  # by item
-    items: list[str] = field(default_factory=list)
-    workers: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
 
 
 @register("aggregate")
@@ -34,108 +29,132 @@ class Aggregate(TableBlock):
 
     title = "Aggregate"
     category = "Analysis"
+    version = 4
+    side_ports = ("unsure", "workers", "scores", "model")
+    Params = AggregateParams  # type: ignore[assignment]
+    params: AggregateParams
 
-    class Params(Parameters):
-        item: Column = Field("item", title="Item", description="The column of item ids.")
-        worker: Column = Field("worker", title="Worker", description="The column of worker ids.")
-        label: Column = Field("label", title="Answer", description="The column of answers.")
-        method: Literal["auto", "majority", "dawid_skene"] = Field(
-            "auto",
-            title="Method",
-            description="Majority counts every vote alike. Dawid-Skene, which auto uses, learns whom to trust.",
-        )
-
-        @model_validator(mode="after")
-        def _three_columns(self) -> Self:
-            if len({self.item, self.worker, self.label}) < 3:
-                raise ValueError("Item, worker and label must be three different columns.")
-            return self
-
-    params: Params
+    @classmethod
+    def complete(cls, block: BlockSpec, blocks: Mapping[str, BlockSpec]) -> BlockSpec:
+        return completed(block, blocks)
 
     def reads(self) -> Mapping[str, Iterable[str]]:
-        return {"item": [self.params.item], "worker": [self.params.worker], "label": [self.params.label]}
+        single = {name: [getattr(self.params, name)] for name in ("item", "worker", "label", "truth")}
+        return single | {"sides": self.params.sides, "contestants": self.params.contestants}
 
-    def gives(self, columns: Columns) -> Columns:
-        """Every column that the output may have: only the rows tell which are constant within each item."""
-        return None if columns is None else [*OUTPUT, *self._carried(columns).values()]
+    def gives(self, columns: Columns) -> Any:
+        """Every column that the labels may have: only the rows tell which are constant within each item."""
+        extra = OF_RATINGS if self.params.kind in ("auto", "rating") else ()
+        labels = None if columns is None else [*OUTPUT, *extra, *self._carried(columns, extra).values()]
+        return Ports(out=labels, unsure=labels)
 
-    def transform(self, context: Context) -> Value:
+    def transform(self, context: Context) -> Ports:
         columns = context.columns() or []
-        names = self._carried(columns)
-        conditions, constant = self._read(context.rows(), list(names))
-        if varying := [column for column in names if column not in constant]:
+        described = list(self._carried(columns))
+        conditions, constant = read_answers(context.rows(), self.params, described)
+        if varying := [column for column in described if column not in constant]:
             context.log.write(f"Left out, because they vary within an item: {', '.join(varying)}.\n")
-        carried = {column: names[column] for column in constant}
-        return Value.of_rows(row for answers in conditions for row in self._label(answers, carried))
+        kind = self._kind(conditions, constant, context)
+        spelling = _match_truths(conditions.values()) if kind in ("choice", "pairwise") else ""
+        extra = OF_RATINGS if kind == "rating" else ()
+        carried = {column: name for column, name in self._carried(columns, extra).items() if column in constant}
+        notes: dict[str, list[Row]] = {"workers": [], "scores": [], "model": []}
 
-    def _carried(self, columns: Sequence[str]) -> dict[str, str]:
+        def label_all() -> Iterator[Row]:
+            for condition, answers in conditions.items():
+                found = self._estimate(answers, kind) if answers.items else None
+                yield from self._labels(answers, found, kind, carried)
+                if found:
+                    found.note = f"{spelling} {found.note}".strip()
+                    context.log.write(f"{condition or 'Method'}: {found.description}. {found.note}".strip() + "\n")
+                    shared = {"condition": condition} if any(conditions) else {}
+                    for port, rows in self._notes(answers, found, kind, constant, context.log).items():
+                        notes[port] += [shared | row for row in rows]
+
+        labels = Value.of_rows(label_all())
+        least = self.params.min_confidence
+        unsure = Value.of_rows(row for row in labels.rows() if row["tie"] or row["confidence"] < least)
+        # A port with no rows is left out, so that a second round of work on the unsure items is skipped.
+        sides = {"unsure": unsure} | {port: Value.of_rows(rows) for port, rows in notes.items()}
+        return Ports({"out": labels} | {port: table for port, table in sides.items() if table.row_count})
+
+    def _carried(self, columns: Sequence[str], extra: Sequence[str] = ()) -> dict[str, str]:
         """The columns that may describe an item rather than an answer, each with its name in the output."""
-        left_out = {"worker", "seconds", self.params.worker, self.params.label, *({"item"} & {self.params.item})}
-        taken = {*OUTPUT, *columns}
+        params, own = self.params, {*OUTPUT, *extra}
+        left_out = {"worker", "seconds", GOLD_COLUMN, params.worker, params.label, *({"item"} & {params.item})}
         return {
-            column: free_name(column, taken, prefix="source_") if column in OUTPUT else column
+            column: free_name(column, {*own, *columns}, prefix="source_") if column in own else column
             for column in columns
             if column not in left_out
         }
 
-    def _read(self, rows: Iterable[Row], constant: list[str]) -> tuple[Iterable[Answers], list[str]]:
-        """The answers by condition, and those of the given columns that are constant within every item."""
-        item_column, worker_column, label_column = self.params.item, self.params.worker, self.params.label
-        has_conditions = "condition" in constant and item_column != "condition"
-        conditions: defaultdict[str, Answers] = defaultdict(Answers)
-        for number, row in enumerate(rows, 1):
-            answers = conditions[as_text(row.get("condition")) if has_conditions else ""]
-            item, label = as_text(row.get(item_column)), as_text(row.get(label_column))
-            if label.strip():
-                worker = as_text(row.get(worker_column))
-                if not (item and worker):
-                    param, column = ("worker", worker_column) if item else ("item", item_column)
-                    raise BlockError(
-                        f"Row {number:,} has an answer but no “{column}”. Fill it in, or filter such rows out.",
-                        param=param,
-                    )
-                # Interned, a million answers hold each id once.
-                answers.items.append(intern(item))
-                answers.workers.append(intern(worker))
-                answers.labels.append(intern(label))
-            elif not item:
-                continue
-            first = answers.first_rows.get(item)
-            if first is None:
-                answers.first_rows[intern(item)] = {column: row.get(column) for column in constant}
-                continue
-            for column in constant:
-                cell = row.get(column)
-                if cell != first[column] and as_text(cell) != as_text(first[column]):
-                    constant = [other for other in constant if other != column]
-        return conditions.values(), constant
+    def _kind(self, conditions: Mapping[str, Answers], constant: list[str], context: Context) -> str:
+        kind: str = self.params.kind
+        reason = ""
+        if kind == "auto":
+            kind, reason = infer_kind(conditions.values(), self.params, constant)
+        if problem := misfit(kind, self.params.method):
+            raise BlockError(problem, param="method")
+        if conditions:
+            context.log.write(f"The answers are read as {NAMES[kind]}{reason and f', because {reason}'}.\n")
+        return kind
 
-    def _label(self, answers: Answers, carried: Mapping[str, str]) -> Iterator[Row]:
-        results = self._estimate(answers) if answers.items else {}
+    def _estimate(self, answers: Answers, kind: str) -> "Estimates":
+        # Imported here, so that listing the block types does not load NumPy.
+        from workflows.aggregation.estimates import aggregate
+
+        return aggregate(answers, kind, self.params)
+
+    def _labels(
+        self, answers: Answers, found: "Estimates | None", kind: str, carried: Mapping[str, str]
+    ) -> Iterator[Row]:
+        names = [*OUTPUT[1:], *(OF_RATINGS if kind == "rating" else ())]
+        results: dict[str, tuple[Any, ...]] = {}
+        if found:
+            cells = found.label, found.confidence.round(DIGITS).tolist(), found.votes.voters.tolist(), found.tie
+            results = dict(zip(found.votes.items, zip(*cells, *found.of_items.values(), strict=True), strict=True))
         for item, first in answers.first_rows.items():
-            label, confidence, votes, tie = results.get(item, NO_VOTES)
-            row = {"item": item, "label": label, "confidence": confidence, "votes": votes, "tie": tie}
+            row = {"item": item}
+            row.update(zip(names, results.get(item) or self._unanswered(answers.truth.get(item), kind), strict=False))
             for column, name in carried.items():
                 row[name] = first[column]
             yield row
 
-    def _estimate(self, answers: Answers) -> dict[str, tuple[Any, ...]]:
-        # Imported here, so that listing the block types does not load NumPy.
-        from workflows.inference.dawid_skene import TooManyClasses, dawid_skene
-        from workflows.inference.majority import majority
-        from workflows.inference.votes import Votes
+    def _unanswered(self, truth: str | None, kind: str) -> tuple[Any, ...]:
+        if truth is None:
+            return None, 0.0, 0, False, None
+        return truth if kind in ("choice", "pairwise") else meanings([truth], kind, self.params)[0], 1.0, 0, False, 0
 
-        votes = Votes.of(answers.items, answers.workers, answers.labels)
+    def _notes(
+        self, answers: Answers, found: "Estimates", kind: str, constant: list[str], log: Log
+    ) -> dict[str, list[Row]]:
+        from workflows.aggregation import scores
+
+        votes, given = found.votes, Counter(answers.workers)
+        pairs = zip(answers.items, answers.workers, strict=True) if answers.truth else ()
+        known = Counter(worker for item, worker in pairs if item in answers.truth)
+        counts = [given[worker] for worker in votes.workers], [known[worker] for worker in votes.workers]
+        cells = zip(
+            votes.workers, *counts, found.quality.round(DIGITS).tolist(), *found.of_workers.values(), strict=True
+        )
         try:
-            estimate = majority(votes) if self.params.method == "majority" else dawid_skene(votes)
-        except TooManyClasses as error:
-            raise BlockError(
-                f"“{self.params.label}” has {error}, which is too many for Dawid-Skene. "
-                "Set the method to majority, or check that this is the column of choices.",
-                param="method",
-            ) from None
-        labels = [votes.labels[code] for code in estimate.label.tolist()]
-        confidence = estimate.confidence.round(DIGITS).tolist()
-        results = zip(labels, confidence, votes.voters.tolist(), estimate.tie.tolist(), strict=True)
-        return dict(zip(votes.items, results, strict=True))
+            table = scores.league_table(answers, votes, kind, self.params, constant)
+        except scores.TooManyPairs as error:
+            table = []
+            log.write(f"There are no scores: {error}.\n")
+        model = {"kind": kind, "method": self.params.method, "description": found.description}
+        sizes = {"items": len(answers.first_rows), "workers": len(given), "answers": given.total()}
+        return {
+            "workers": [dict(zip([*WORKERS, *found.of_workers], row, strict=True)) for row in cells],
+            "scores": table,
+            "model": [model | sizes | {"known_answers": known.total(), "note": found.note or None}],
+        }
+
+
+def _match_truths(conditions: Collection[Answers]) -> str:
+    """Puts the truths in the labels' spelling, and gives the note on that."""
+    truths = {truth for answers in conditions for truth in answers.truth.values()}
+    respelt = respell(truths, set().union(*(answers.labels for answers in conditions)))
+    for answers in conditions:
+        answers.truth = {item: respelt.labels.get(truth, truth) for item, truth in answers.truth.items()}
+    return respelt.note

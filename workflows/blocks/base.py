@@ -4,12 +4,15 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from workflows.errors import BlockError, suggest
+from workflows.errors import BlockError, Keys, suggest
 from workflows.values import Row, Value
+
+if TYPE_CHECKING:
+    from workflows.spec import BlockSpec
 
 LOG_LIMIT = 100_000  # characters for each attempt
 
@@ -36,6 +39,7 @@ class Wait:
     until: float | None = None
     reason: str = ""  # shown on the block
     for_person: bool = False  # the project's members are told
+    has_begun: bool = True  # if not, the wait is no part of an attempt, and does not count towards its timeout
 
 
 class Log:
@@ -95,10 +99,12 @@ class BlockType:
     version: ClassVar[int | str] = 1  # change it when the same input would give another output, to retire cached ones
     phases: ClassVar[tuple[str, ...]] = ("run",)  # one step each, in a row; the last gives the block's output
     pure: ClassVar[bool] = True  # no effect outside its output: the engine may cache it, and commit it with others
+    waits_for_hold: ClassVar[bool] = True  # if not pure: it does not run live while outside effects are held
     reads_products: ClassVar[bool] = False  # required products arrive among its inputs; otherwise it only waits
     cache_by_default: ClassVar[bool] = False
     default_timeout: ClassVar[float | None] = None
     counters: ClassVar[tuple[str, ...]] = ()  # the numbers in a step's progress that the run's report repeats
+    side_ports: ClassVar[tuple[str, ...]] = ()  # for what it gives besides its result; drawn only where used
     on_by_default: ClassVar[bool] = True
     needs_administrator: ClassVar[bool] = False  # only a superuser may add or change a block of this type
     safe_to_repeat: ClassVar[bool] = False  # for a plug-in that is not pure: it may run again if its worker dies
@@ -126,9 +132,29 @@ class BlockType:
         """Whether an attempt that was lost with its process may be made again unasked."""
         return True
 
+    @classmethod
+    def may_vary(cls, params: Mapping[str, Any]) -> bool:
+        """Whether a pure block may read the clock or unseeded randomness, so that a bundle cannot repeat it."""
+        return False
+
+    @classmethod
+    def reproduce(cls, params: Mapping[str, Any], context: Context, outputs: Mapping[str, Value]) -> Any:
+        """In a bundle's replay, given its recorded outputs: as `run`, but with no effect. None where it cannot."""
+        return None
+
+    @classmethod
+    def complete(cls, block: "BlockSpec", blocks: Mapping[str, "BlockSpec"]) -> "BlockSpec":
+        """A built-in block as a run will have it, with whatever follows from the blocks before it filled in."""
+        return block
+
+    @classmethod
+    def question_about(cls, params: Mapping[str, Any], column: str) -> dict[str, Any]:
+        """For a block that asks questions: the `kind`, `sides` and `has_gold` of the one that fills this column."""
+        return {}
+
     def ports(self) -> Sequence[str]:
         """The names of the outputs. An arc that names no port reads the first."""
-        return ("out",)
+        return ("out", *self.side_ports)
 
     def meet(self, label: str, blocks: Mapping[str, Any]) -> None:
         """Before `check`: for a block that depends on how others in its graph are set. May raise BlockError."""
@@ -142,6 +168,9 @@ class BlockType:
 
     def check_recording(self, recording: Value) -> None:
         """Before a replay: raise BlockError if the recorded answers do not fit this block."""
+
+    def quote(self, prospect: Any) -> Any:
+        """Before a live run: the `runs.money.quotes.Quote`, or several, of a block that buys. It stores nothing."""
 
     def prepare(self) -> None:
         """Called on another thread two levels before the block is due, to load whatever makes its first run slow."""
@@ -168,9 +197,9 @@ def merge_columns(tables: Iterable[Columns]) -> Columns:
     return list(merged)
 
 
-def require_column(name: str, columns: Columns, *, param: str) -> None:
+def require_column(name: str, columns: Columns, *, param: str, within: Keys = ()) -> None:
     if columns is not None and name not in columns:
         remedy = (
             suggest(name, columns) if columns else "It is empty: add items to the project, or give the run its own."
         )
-        raise BlockError(f"Its input has no column “{name}”. {remedy}", param=param)
+        raise BlockError(f"Its input has no column “{name}”. {remedy}", param=param, within=within)

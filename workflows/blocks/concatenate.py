@@ -4,7 +4,7 @@ from workflows.blocks.base import Columns, Context, Parameters
 from workflows.blocks.registry import register
 from workflows.blocks.table_block import TableBlock
 from workflows.errors import BlockError
-from workflows.values import Value
+from workflows.values import Value, require_room
 
 
 @register("concatenate")
@@ -30,6 +30,7 @@ class Concatenate(TableBlock):
 
     def transform(self, context: Context) -> Value:
         source, tables = self.params.source_column, context.tables()
+        require_room(sum(table.size for table in tables.values()))
         if not source:
             return Value.of_rows(context.rows())
         return Value.of_rows({**row, source: name} for name, table in tables.items() for row in table.rows())

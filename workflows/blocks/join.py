@@ -2,6 +2,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
+import orjson
 from pydantic import Field, model_validator
 
 from workflows.blocks.base import BlockType, Columns, Context, Parameters, require_column
@@ -10,7 +11,7 @@ from workflows.blocks.fields import ColumnList
 from workflows.blocks.registry import register
 from workflows.blocks.table_block import count_rows, free_name
 from workflows.errors import BlockError
-from workflows.values import Row, Value
+from workflows.values import TABLE_BYTES, Row, Value, require_room
 
 MAX_PAIRS = 1_000_000  # or the two tables' rows together, where that is more
 
@@ -90,6 +91,7 @@ class Join(BlockType):
             if not has_gap(key := self._right_key_of(row)):
                 index[key].append(tuple(map(row.get, names)))
         self._refuse_explosion(left, index, limit=max(MAX_PAIRS, count_rows(context)))
+        self._refuse_bulk(left, index)
 
         keeps_right = self.params.how in ("right", "outer")
         no_match = [(None,) * len(names)] if self.params.how in ("left", "outer") else []
@@ -110,6 +112,15 @@ class Join(BlockType):
             for row in right.rows():
                 if self._right_key_of(row) not in matched:
                     yield blank | {name: row.get(column) for column, name in sources.items()}
+
+    def _refuse_bulk(self, left: Value, index: Mapping[Key, list[Any]]) -> None:
+        """One long cell, copied into each row of a chunk, could fill the memory before the output is measured."""
+        sizes = {key: len(orjson.dumps(matches)) for key, matches in index.items()}
+        most_matches, largest = max(map(len, index.values()), default=0), max(sizes.values(), default=0)
+        if left.size * most_matches + largest * (left.row_count or 0) <= TABLE_BYTES:
+            return
+        keyed = ((self._left_key_of(row), row) for row in left.rows())
+        require_room(sum(len(orjson.dumps(row)) * len(index[key]) + sizes[key] for key, row in keyed if key in index))
 
     def _refuse_explosion(self, left: Value, index: Mapping[Key, list[Any]], *, limit: int) -> None:
         if (left.row_count or 0) * max(map(len, index.values()), default=0) <= limit:

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -12,6 +13,11 @@ from workflows.sandbox.python_code import outline
 from workflows.sandbox.source import error_at
 from workflows.values import Value, digest
 
+_CHANCE_OR_CLOCK = re.compile(
+    r"\b(import\b[\w ,]*|from +)random\b|\brandom\.\w+\(|\bMath\.random\b|\bfrom +time\b|\bDate\(\s*\)"
+    r"|\.(now|utcnow|today|time|time_ns|monotonic|perf_counter)\("
+)
+
 
 @register("lambda")
 class Lambda(BlockType):
@@ -23,7 +29,7 @@ class Lambda(BlockType):
     reads_products = True
 
     class Params(Parameters):
-        language: Literal["python", "javascript"] = "python"
+        language: Literal["python", "javascript"] = Field("python", description="Both run in a sandbox.")
         code: str = Field(
             max_length=limits.CODE_CHARACTERS,
             description="The body of a function. `input` holds each parent's output by name; `return` this block's.",
@@ -41,6 +47,10 @@ class Lambda(BlockType):
             return code.replace("\r\n", "\n").replace("\r", "\n")
 
     _call: Call | None = None
+
+    @classmethod
+    def may_vary(cls, params: Mapping[str, Any]) -> bool:
+        return bool(_CHANCE_OR_CLOCK.search(str(params.get("code"))))
 
     def check(self, inputs: Mapping[str, Columns]) -> Columns:
         code = self.params.code

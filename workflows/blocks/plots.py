@@ -24,6 +24,7 @@ SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
 MAX_CATEGORIES = 50
 MAX_SERIES = 20
 MAX_POINTS = 5000
+MAX_TICKS = 8
 
 
 @dataclass
@@ -45,9 +46,9 @@ class Plot:
             self._notes.append(f"Showing the {MAX_CATEGORIES} commonest of {len(sizes):,} categories.")
         shown = {x for x, _ in sizes.most_common(MAX_CATEGORIES)}
         values = [{"x": x, "series": series, "y": y} for x, series, y, _ in marks if x in shown]
-        encoding = {"x": self._categories(shown), "y": _numbers("y", self._y_title(function), zero=True)}
+        encoding = {"x": self._categories(shown), "y": self._heights(values, function, zero=True)}
         if self.series:
-            names = _in_order({series for x, series, _, _ in marks if x in shown})
+            names = in_order({series for x, series, _, _ in marks if x in shown})
             encoding["xOffset"] = {"field": "series", "type": "nominal", "scale": {"domain": names}}
         return self._spec({"type": "bar"}, values, encoding)
 
@@ -66,7 +67,7 @@ class Plot:
         if len(values) < len(marks):
             self._notes.append(f"Showing an evenly spaced sample of {len(values):,} of {len(marks):,} points.")
         x_axis = {"field": "x", "type": "ordinal", "axis": {"title": self.x, "labelOverlap": True}}
-        encoding = {"x": _numbers("x", self.x) if is_numeric else x_axis, "y": _numbers("y", self._y_title(function))}
+        encoding = {"x": _numbers("x", self.x) if is_numeric else x_axis, "y": self._heights(values, function)}
         return self._spec({"type": "line", "point": len(values) <= 200}, values, encoding)
 
     def scatter(self, rows: Iterable[Row]) -> Spec:
@@ -95,7 +96,7 @@ class Plot:
         encoding = {
             "x": {**_numbers("x", self.x), "bin": "binned"},
             "x2": {"field": "x2"},
-            "y": {**_numbers("y", "Rows", zero=True), "stack": "zero"},
+            "y": {**self._heights(values, "count"), "stack": "zero"},
         }
         return self._spec({"type": "bar"}, sorted(values, key=lambda value: value["x"]), encoding)
 
@@ -130,17 +131,21 @@ class Plot:
                 param="series",
             )
 
-    def _y_title(self, function: str) -> str:
-        return f"{function.capitalize()} of {self.y}" if self.y else "Rows"
+    def _heights(self, values: list[Any], function: str, *, zero: bool = False) -> Spec:
+        if self.y:
+            return _numbers("y", f"{function.capitalize()} of {self.y}", zero=zero)
+        # No more ticks than rows, so that none falls on a fraction. Vega's `tickMinStep` lets halves through.
+        ticks = min(max((value["y"] for value in values), default=1), MAX_TICKS)
+        return _numbers("y", "Rows", zero=True) | {"axis": {"title": "Rows", "tickCount": ticks}}
 
     def _categories(self, names: set[str]) -> Spec:
         angle = 0 if sum(map(len, names)) <= 60 else -45
         axis = {"title": self.x, "labelAngle": angle}
-        return {"field": "x", "type": "nominal", "scale": {"domain": _in_order(names)}, "axis": axis}
+        return {"field": "x", "type": "nominal", "scale": {"domain": in_order(names)}, "axis": axis}
 
     def _spec(self, mark: Spec, values: list[Any], encoding: Spec) -> Spec:
         if self.series:
-            names = _in_order({value["series"] for value in values})
+            names = in_order({value["series"] for value in values})
             scale = {"domain": names, "scheme": "tableau10" if len(names) <= 10 else "tableau20"}
             encoding["color"] = {"field": "series", "type": "nominal", "scale": scale, "legend": {"title": self.series}}
         spec = {
@@ -180,7 +185,7 @@ def _name(cell: Any) -> str:
     return as_text(cell) or "(empty)"
 
 
-def _in_order(names: set[str]) -> list[str]:
+def in_order(names: set[str]) -> list[str]:
     """Numbers by size, then text."""
     return sorted(names, key=lambda name: (math.inf if (number := as_number(name)) is None else number, name))
 

@@ -1,5 +1,5 @@
-name: Controlled study
-description: Two conditions behind one link, with consent, a quota, gold items and an attention check. Does the headline help?
+name: Compare two task designs
+description: A study between subjects, with consent, a quota, gold items and an attention check. Does showing the headline change accuracy or time?
 blocks:
   text alone:
     type: do
@@ -7,7 +7,7 @@ blocks:
       title: Reading reviews
       group: headline
       instructions: Read each review, and say whether its writer would buy the product again.
-      votes_per_item: 5
+      votes_per_item: 12
       items_per_page: 4
       task:
         - {show: text, column: review}
@@ -39,7 +39,7 @@ blocks:
       title: Reading reviews
       group: headline
       instructions: Read each review, and say whether its writer would buy the product again.
-      votes_per_item: 5
+      votes_per_item: 12
       items_per_page: 4
       task:
         - {show: text, column: headline}
@@ -52,13 +52,23 @@ blocks:
         gold_before_judging: 3
         attention_checks:
           - {question: "To show that you are reading, choose “blue”.", options: [red, blue, green], answer: blue}
-  answers:
-    type: concatenate
-    after: [text alone, with headline]
+      simulation: {seconds: 14}
   labels:
     type: aggregate
-    after: [answers]
-  by condition:
-    type: chart
-    after: [answers]
-    params: {kind: bar, x: condition, series: label}
+    after: [text alone, with headline]
+  accuracy:
+    type: evaluate
+    after: [labels]
+  reliability:
+    type: agreement
+    after: [text alone, with headline]
+  difference:
+    type: compare
+    after: [text alone, with headline]
+    params: {measures: [correct, seconds], baseline: text alone}
+notes:
+  - text: >-
+      The sample's “truth” and “known” are model-labelled. Simulated people do not read, so a rehearsal's accuracy is near
+      chance. They are set to be slower with the headline, which “difference” should find.
+    position: [0, -180]
+    size: [560, 85]

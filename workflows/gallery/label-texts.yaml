@@ -4,7 +4,7 @@ blocks:
   ask:
     type: do
     params:
-      title: How do these passengers feel?
+      title: Feelings in short texts
       instructions: Read each message, and choose the feeling that it mainly shows.
       task:
         - {show: text, column: text}

@@ -1,23 +1,37 @@
-"""Answers to a choice question as arrays, and the rule that turns any method's scores into labels."""
+"""Answers to a choice question, as arrays."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from itertools import count
+from operator import itemgetter
+from struct import pack
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Codes = NDArray[np.intp]
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
-TIE_TOLERANCE = 1e-9  # scores this close differ by rounding alone
+UNKNOWN = -1
 
 
-def encode(texts: Sequence[str]) -> tuple[list[str], Codes]:
+def encode(texts: Sequence[str], also: Iterable[str] = ()) -> tuple[list[str], Codes]:
     """The distinct texts in order, and each text's place among them."""
-    names = sorted(set(texts))
-    places = {name: place for place, name in enumerate(names)}
-    return names, np.fromiter(map(places.__getitem__, texts), np.intp, len(texts))
+    # One pass over the texts numbers them as they come, which is most of the time that a majority vote takes.
+    seen: defaultdict[str, int] = defaultdict(count().__next__)
+    arrivals = itemgetter(*texts)(seen) if len(texts) > 1 else [seen[text] for text in texts]
+    names = sorted([*seen, *(text for text in set(also) if text not in seen)])
+    places = np.empty(len(names), np.intp)
+    places[_as_codes([seen[name] for name in names])] = np.arange(len(names))
+    return names, places[_as_codes(arrivals)]
+
+
+def _as_codes(numbers: Sequence[int]) -> Codes:
+    return np.frombuffer(pack(f"{len(numbers)}n", *numbers), np.intp)  # twice as quick as NumPy's own conversion
 
 
 def run_starts(*columns: Codes) -> Codes:
@@ -29,54 +43,113 @@ def run_starts(*columns: Codes) -> Codes:
     return np.flatnonzero(is_start)
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """One entry for each of `Votes.items`."""
+def renumber(keys: Codes, size: int) -> tuple[Codes, Codes]:
+    """The distinct keys in order, and each key's place among them. Keys are below `size`."""
+    if size > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    occurs = np.zeros(size, bool)  # a table is several times quicker than sorting
+    occurs[keys] = True
+    distinct, places = np.flatnonzero(occurs), np.empty(size, np.intp)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[keys]
 
+
+def sums(groups: Codes, values: Floats, size: int = 0) -> Floats:
+    return np.asarray(np.bincount(groups, values, size), float)
+
+
+class Tally(NamedTuple):
+    """The candidates, which are the labels that each item got, sorted by item and label."""
+
+    item: Codes
     label: Codes
-    confidence: Floats
-    tie: NDArray[np.bool_]
+    starts: Codes  # each item's first candidate
+    backed: Codes  # for each answer, its candidate
 
 
 @dataclass(frozen=True)
 class Votes:
     """One entry for each distinct answer, sorted by item, worker and label: not even rounding depends on row order."""
 
-    items: list[str]
-    workers: list[str]
-    labels: list[str]
+    items: Sequence[str]
+    workers: Sequence[str]
+    labels: Sequence[str]
     item: Codes
     worker: Codes
     label: Codes
     response: Codes  # numbers the pairs of worker and label that occur, in order
+    responses: tuple[Codes, Codes]  # the worker and the label of each such pair
     weight: Floats  # a worker has one vote on an item, which their repeated answers share
     voters: Codes  # for each item, how many workers answered it
+    truth: Codes  # for each item, its label if that is known, or else UNKNOWN
 
     @classmethod
-    def of(cls, items: Sequence[str], workers: Sequence[str], labels: Sequence[str]) -> Self:
-        item_names, item = encode(items)
-        worker_names, worker = encode(workers)
-        label_names, label = encode(labels)
+    def of(
+        cls, items: Sequence[str], workers: Sequence[str], labels: Sequence[str], truth: Mapping[str, str] | None = None
+    ) -> Self:
+        """From at least one answer, and the right labels of any items."""
+        by_item, by_label = encode(items), encode(labels, truth.values() if truth else ())
+        known = np.full(len(by_item[0]), UNKNOWN)
+        if truth:
+            codes = {label: code for code, label in enumerate(by_label[0])}
+            known[:] = [codes[truth[item]] if item in truth else UNKNOWN for item in by_item[0]]
+        return cls.of_codes(by_item, encode(workers), by_label, known)
+
+    @classmethod
+    def of_codes(
+        cls,
+        items: tuple[Sequence[str], Codes],
+        workers: tuple[Sequence[str], Codes],
+        labels: tuple[Sequence[str], Codes],
+        truth: Codes,
+    ) -> Self:
+        """From columns as `encode` gives them. Every item and worker has an answer."""
+        classes = len(labels[0])
         # Sorting one packed number is several times quicker than sorting by three columns.
-        responses, response = np.unique(worker * len(label_names) + label, return_inverse=True)
-        entries, copies = np.unique(item * len(responses) + response, return_counts=True)
-        item, response = np.divmod(entries, len(responses))
-        worker, label = np.divmod(responses[response], len(label_names))
+        pairs, response = renumber(workers[1] * classes + labels[1], len(workers[0]) * classes)
+        entries, copies = np.unique(items[1] * len(pairs) + response, return_counts=True)
+        item, response = np.divmod(entries, len(pairs))
+        responses = np.divmod(pairs, classes)
+        worker, label = responses[0][response], responses[1][response]
         starts = run_starts(item, worker)
         weight = copies / np.repeat(np.add.reduceat(copies, starts), np.diff(starts, append=len(item)))
         voters = np.bincount(item[starts])
-        return cls(item_names, worker_names, label_names, item, worker, label, response, weight, voters)
+        return cls(items[0], workers[0], labels[0], item, worker, label, response, responses, weight, voters, truth)
 
-    def tally(self) -> tuple[Codes, Codes, Floats]:
-        """Item, label and share of the item's votes, for each label that an item got; sorted by item and label."""
-        pairs, pair = np.unique(self.item * len(self.labels) + self.label, return_inverse=True)
-        item, label = np.divmod(pairs, len(self.labels))
-        return item, label, np.bincount(pair, self.weight) / self.voters[item]
+    @property
+    def classes(self) -> int:
+        return max(len(self.labels), 2)  # a label that everybody gave could still be wrong
 
+    @cached_property
+    def tally(self) -> Tally:
+        pairs, backed = renumber(self.item * self.classes + self.label, len(self.items) * self.classes)
+        item, label = np.divmod(pairs, self.classes)
+        return Tally(item, label, run_starts(item), backed)
 
-def choose(item: Codes, label: Codes, score: Floats) -> Estimate:
-    """Each item's best-scoring label among those in its tally. A tie goes to the label that sorts first."""
-    best = np.maximum.reduceat(score, run_starts(item))
-    leaders = np.flatnonzero(score >= best[item] * (1 - TIE_TOLERANCE))
-    winners = leaders[run_starts(item[leaders])]
-    return Estimate(label[winners], score[winners], np.bincount(item[leaders]) > 1)
+    @cached_property
+    def known(self) -> Codes:
+        """The items whose truth is known."""
+        return np.flatnonzero(self.truth != UNKNOWN)
+
+    @cached_property
+    def teaches(self) -> Flags:
+        """The items that say something about workers. One with a single voter could only confirm that voter."""
+        return np.asarray((self.voters > 1) | (self.truth != UNKNOWN))
+
+    @cached_property
+    def lesson(self) -> Floats:
+        """How much each answer says about its worker."""
+        return self.weight * self.teaches[self.item]
+
+    def shares(self, trust: Floats | None = None) -> Floats:
+        """Each candidate's share of its item's votes, which may be weighted by worker."""
+        tally = self.tally
+        support = sums(tally.backed, self.weight if trust is None else self.weight * trust[self.worker])
+        return support / (self.voters if trust is None else sums(tally.item, support))[tally.item]
+
+    def anchored(self, chance: Floats) -> Floats:
+        """The candidates' chances, with certainty where the truth is known."""
+        if not len(self.known):
+            return chance
+        truth = self.truth[self.tally.item]
+        return np.where(truth == UNKNOWN, chance, truth == self.tally.label)

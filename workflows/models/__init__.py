@@ -1,3 +1,4 @@
+from workflows.models.audit import AuditEntry
 from workflows.models.design import Arc, Block, Version, Workflow
 from workflows.models.drafts import Draft
 from workflows.models.invitations import Invitation
@@ -5,9 +6,11 @@ from workflows.models.items import Item, ItemBatch, Upload
 from workflows.models.media import MediaContent, MediaFile, MediaPiece
 from workflows.models.products import Declaration
 from workflows.models.projects import Membership, Project, Role
+from workflows.models.settings import Setting
 
 __all__ = [
     "Arc",
+    "AuditEntry",
     "Block",
     "Declaration",
     "Draft",
@@ -20,6 +23,7 @@ __all__ = [
     "Membership",
     "Project",
     "Role",
+    "Setting",
     "Upload",
     "Version",
     "Workflow",

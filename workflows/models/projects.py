@@ -31,6 +31,8 @@ class Project(models.Model):
     name = models.CharField(max_length=200, unique=True)
     description = models.TextField(blank=True, max_length=10_000)
     created_at = models.DateTimeField(auto_now_add=True)
+    # Anybody with an account can make a project, and must not thereby get to spend the site's money.
+    uses_site_connections = models.BooleanField(default=True, editable=False)
     # Kept by workflows.items, so that no page has to read every item.
     item_count = models.PositiveIntegerField(default=0, editable=False)
     item_columns = models.JSONField(default=list, editable=False)

@@ -10,6 +10,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 
+from workflows import audit
 from workflows.blocks.base import BlockType
 from workflows.blocks.registry import block_types
 from workflows.errors import BlockError, Refusal, suggest
@@ -93,7 +94,8 @@ def switch_type(name: str, *, on: bool, by: Any) -> None:
     known = [*block_types(), *(each.name for each in libraries() if NAME.fullmatch(each.name))]
     if name not in known:
         raise Refusal(f"There is no block type “{name}”. {suggest(name, known)}")
-    switches.set_switch(name, on=on)
+    switches.share_switch(name, on=on)
+    audit.record(None, "changed", f"Switched the block type “{name}” {'on' if on else 'off'}", by=by)
 
 
 def _require_on(name: str) -> None:

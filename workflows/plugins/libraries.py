@@ -49,6 +49,7 @@ class Library:
 @dataclass(frozen=True)
 class File(Library):
     path: Path
+    base: type = BlockType
 
     def files(self) -> list[Path]:
         return [self.path]
@@ -56,15 +57,15 @@ class File(Library):
     def load(self) -> tuple[Any, str]:
         # Compiled from the very bytes that are fingerprinted: Python's bytecode cache can miss a quick edit.
         source = self.path.read_bytes()
-        module = ModuleType(f"crowdhub_plugin_{self.name}")
+        module = ModuleType(f"crowdhub_{self.path.parent.name}_{self.name}")
         module.__file__, sys.modules[module.__name__] = str(self.path), module
         linecache.checkcache(module.__file__)
         exec(compile(source, self.path, "exec", dont_inherit=True), vars(module))
-        classes = {part for part in vars(module).values() if isinstance(part, type) and issubclass(part, BlockType)}
+        classes = {part for part in vars(module).values() if isinstance(part, type) and issubclass(part, self.base)}
         own = {each for each in classes if each.__module__ == module.__name__}
         own -= {base for each in own for base in each.__bases__}
         if len(own) != 1:
-            raise Unfit(f"It defines {len(own)} subclasses of BlockType. Give each type a file of its own.")
+            raise Unfit(f"It defines {len(own)} subclasses of {self.base.__name__}. Give each a file of its own.")
         return own.pop(), digest(source)
 
 
@@ -96,9 +97,10 @@ class Package(Library):
         return self.entry_point.load(), fingerprint
 
 
-def libraries() -> list[Library]:
-    files = sorted((settings.HOME / "plugins").glob("[!_.]*.py"))
-    return [*(File(path.stem, f"plugins/{path.name}", path) for path in files), *_packages(installed_stamp())]
+def libraries(folder: str = "plugins", group: str = GROUP, base: type = BlockType) -> list[Library]:
+    files = sorted((settings.HOME / folder).glob("[!_.]*.py"))
+    own = [File(path.stem, f"{folder}/{path.name}", path, base) for path in files]
+    return [*own, *_packages(group, installed_stamp())]
 
 
 def installed_stamp() -> tuple[object, ...]:
@@ -106,12 +108,12 @@ def installed_stamp() -> tuple[object, ...]:
     return tuple(map(_stamp, sys.path))
 
 
-@lru_cache(maxsize=1)
-def _packages(_installed: object) -> list[Library]:
+@lru_cache(maxsize=2)
+def _packages(group: str, _installed: object) -> list[Library]:
     importlib.invalidate_caches()
     return [
         Package(point.name, f"{point.dist.name} {point.dist.version}" if point.dist else point.value, point)
-        for point in entry_points(group=GROUP)
+        for point in entry_points(group=group)
     ]
 
 

@@ -104,13 +104,21 @@
     return null;
   }
 
+  function inChunks(output) {
+    if (!Array.isArray(output) || !output.length || output.toJSON) return [output];
+    const chunks = [];
+    for (let at = 0; at < output.length; at += limits.chunk) chunks.push(output.slice(at, at + limits.chunk));
+    return chunks;
+  }
+
   return (code, input, hasLongNumbers, seed) => {
     try {
       seedRandom(seed);
       const output = evaluate(code)(parse(input, hasLongNumbers ? readExactly : undefined)) ?? null;
       const fault = findFault(output);
       if (fault) return "F" + stringify({ limit: fault.limit, message: `output${fault.path} ${fault.problem}` });
-      const text = stringify(output, needsExactWriting ? writeExactly : undefined);
+      const parts = inChunks(output).map((part) => stringify(part, needsExactWriting ? writeExactly : undefined));
+      const text = parts.join("\n");
       return text.length > limits.output ? 'F{"limit": "output"}' : "O" + text;
     } catch (error) {
       if (error === null || (error instanceof InternalError && error.message === "out of memory")) {

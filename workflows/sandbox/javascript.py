@@ -15,12 +15,14 @@ from workflows.errors import BlockError
 from workflows.sandbox import javascript_worker, limits
 from workflows.sandbox.process import Call, Sandbox, SandboxDied
 from workflows.sandbox.source import error_at
+from workflows.values import CHUNK_ROWS
 
 HARNESS_LINE = 2 * limits.CODE_CHARACTERS  # all scripts share one name, so only its line tells whose a frame is
 SETTINGS = {
     "memory": limits.MEMORY_BYTES,
     "output": limits.DATA_BYTES,
     "nesting": limits.NESTING,
+    "chunk": CHUNK_ROWS,
     "log": LOG_LIMIT,
     "harness_line": HARNESS_LINE,
 }

@@ -1,7 +1,9 @@
 """Python runs in a Monty worker process, in a fresh session for each call."""
 
 import os
+import sys
 import threading
+from importlib.util import find_spec
 from typing import Any
 
 import pydantic_monty as monty
@@ -14,6 +16,10 @@ from workflows.sandbox.python_program import Program, translate
 from workflows.sandbox.source import error_at
 
 LIMITS: monty.ResourceLimits = {"max_memory": limits.MEMORY_BYTES, "max_suspensions": 2**31}
+
+# Monty looks for this optional package on every call, and each failed search of the path takes longer than the call.
+if not find_spec("opentelemetry"):
+    sys.modules["opentelemetry"] = None  # type: ignore[assignment]
 
 
 class PythonSandbox(Sandbox):

@@ -13,10 +13,14 @@ from typing import Any
 from workflows.errors import BlockError
 from workflows.sandbox import limits
 from workflows.sandbox.python_code import TOO_INTRICATE, bound_names, parse
+from workflows.values import CHUNK_ROWS
 
 ENDING = f"""
 import json as __json
-__text = __json.dumps(__lambda(__json.loads(__input)), ensure_ascii=False, separators=(",", ":"))
+__parts = [__lambda(__json.loads(__input))]
+if type(__parts[0]) is list and __parts[0]:
+    __parts = [__parts[0][__at : __at + {CHUNK_ROWS}] for __at in range(0, len(__parts[0]), {CHUNK_ROWS})]
+__text = "\\n".join([__json.dumps(__part, ensure_ascii=False, separators=(",", ":")) for __part in __parts])
 __text if len(__text) <= {limits.DATA_BYTES} else None
 """
 READ_TO_THE_END = {"sum", "min", "max", "sorted", "list", "tuple", "set", "dict"}

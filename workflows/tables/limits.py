@@ -5,6 +5,7 @@ MEGABYTE = 2**20
 FILE_BYTES = 2048 * MEGABYTE
 UNPACKED_BYTES = 2048 * MEGABYTE  # of a workbook, which is a zip archive
 WORKBOOK_MEMORY = 3072 * MEGABYTE
+WORKBOOK_SECONDS = 600  # of processor time
 SLICE_BYTES = 24 * MEGABYTE  # of a sheet's XML, opened at once
 ROWS = 10_000_000
 COLUMNS = 16_384

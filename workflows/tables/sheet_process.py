@@ -117,13 +117,25 @@ def _batches(parts: Iterable[calamine.CalamineSheet]) -> Iterator[list[list[Any]
         done = max(done, top) + part.height
 
 
+def _workbook(path: Path) -> calamine.CalamineWorkbook:
+    try:
+        with path.open("rb") as file:
+            return calamine.CalamineWorkbook.from_filelike(file)
+    except calamine.PasswordError:
+        raise
+    except calamine.CalamineError:
+        # Calamine says that an OpenDocument file has too many cells only where its name gives the format.
+        with tempfile.TemporaryDirectory() as folder:
+            (named := Path(folder, "workbook.ods")).symlink_to(path.resolve())
+            return calamine.CalamineWorkbook.from_path(named)
+
+
 def _messages(path: Path, wanted: str, slice_bytes: int) -> Iterator[Any]:
     """The sheets' names, then the chosen sheet's name, then batches of rows."""
 
     @cache
     def whole() -> calamine.CalamineWorkbook:
-        with path.open("rb") as file:
-            return calamine.CalamineWorkbook.from_filelike(file)
+        return _workbook(path)
 
     def parts(name: str) -> Iterator[calamine.CalamineSheet]:
         if name in large:
@@ -145,9 +157,11 @@ def _messages(path: Path, wanted: str, slice_bytes: int) -> Iterator[Any]:
     yield from _batches(chain(chosen[:1], chosen[1]))
 
 
-def main(path: str, wanted: str, memory: str, slice_bytes: str) -> None:
+def main(path: str, wanted: str, memory: str, seconds: str, slice_bytes: str) -> None:
     with suppress(ValueError):  # macOS has no such limit, and a lower one may be in force already
         resource.setrlimit(resource.RLIMIT_AS, (int(memory), int(memory)))
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_CPU, (int(seconds), int(seconds)))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
         for message in _messages(Path(path), wanted, int(slice_bytes)):

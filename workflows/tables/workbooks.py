@@ -29,7 +29,7 @@ def read_workbook(source: Source, sheet: str | None) -> Table:
     _check_unpacked_size(source)
     wanted = (sheet or "").replace("\0", " ")  # an argument cannot hold one, and no sheet's name does
     command = [sys.executable, "-P", str(_SCRIPT), str(source.path), wanted]
-    command += [str(limits.WORKBOOK_MEMORY), str(limits.SLICE_BYTES)]
+    command += [str(limits.WORKBOOK_MEMORY), str(limits.WORKBOOK_SECONDS), str(limits.SLICE_BYTES)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         messages, sheets = _messages(source, process), []
         try:
@@ -66,7 +66,9 @@ def _messages(source: Source, process: subprocess.Popen[bytes]) -> Iterator[Any]
             raise source.refusal(_FAULTS[message["fault"]])
         yield message
     if status := process.wait():
-        raise source.refusal(_FAULTS["size" if -status in (signal.SIGABRT, signal.SIGKILL) else "damage"])
+        raise source.refusal(
+            _FAULTS["size" if -status in (signal.SIGABRT, signal.SIGKILL, signal.SIGXCPU) else "damage"]
+        )
 
 
 def _check_unpacked_size(source: Source) -> None:

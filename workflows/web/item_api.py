@@ -20,6 +20,7 @@ from workflows.errors import Refusal
 from workflows.models import Item
 from workflows.tables import CONTENT_TYPES, Table, limits, read_table
 from workflows.web.api import checked
+from workflows.web.parsers import BoundedJson
 from workflows.web.project_api import Deleted, InProject, Selection
 
 ROWS_SCHEMA = {"type": "array", "items": {"type": "object"}}
@@ -40,8 +41,10 @@ def _read_json(unread: Any, opening: bytes, shape: str) -> Table:
         )
 
 
-class Unread(parsers.JSONParser):
+class Unread(parsers.BaseParser):
     """Leaves a JSON body for the view to read, once the user's role has been checked."""
+
+    media_type = "application/json"  # no JSONParser, whose body REST framework would first read into memory
 
     def parse(self, stream: Any, media_type: Any = None, parser_context: Any = None) -> Any:
         return {"stream": stream}
@@ -123,7 +126,7 @@ class Items(mixins.RetrieveModelMixin, InProject):
         return Response(status=204)
 
     @extend_schema(request=ItemSelection, responses=Deleted)
-    @action(detail=False, methods=["post"], url_path="delete", parser_classes=[parsers.JSONParser])
+    @action(detail=False, methods=["post"], url_path="delete", parser_classes=[BoundedJson])
     def delete_many(self, request: Request, project_id: int) -> Response:
         """Delete up to 1,000 chosen items, or all of them. Runs keep the items that they started with."""
         chosen = checked(ItemSelection, request.data)

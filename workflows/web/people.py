@@ -19,7 +19,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from workflows import members
-from workflows.access import role_in
+from workflows.access import is_trusted, role_in, sign_on_name
 from workflows.errors import Refusal
 from workflows.models import Project, Role
 from workflows.web.project_pages import project_page
@@ -64,6 +64,7 @@ def people(request: HttpRequest, project: Project) -> HttpResponse:
         "form": form,
         "link": link,
         "is_local": not settings.PUBLIC_URL,
+        "makes_accounts": is_trusted(request.user),
     }
     return TemplateResponse(request, "people/people.html", context)
 
@@ -126,11 +127,15 @@ def invitation(request: HttpRequest, key: str) -> HttpResponse:
             return redirect(found.project)
     except members.DeadInvitation:
         return TemplateResponse(request, "people/dead_invitation.html", status=410)
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
     except IntegrityError:
         form.add_error("username", "That username has just been taken. Choose another.")
     context = {
         "invitation": found,
         "rights": ROLE_RIGHTS[Role(found.role)],
+        "makes_accounts": is_trusted(found.invited_by),
+        "sign_on": sign_on_name(),
         "adds_nothing": (role_in(found.project_id, request.user) or 0) >= found.role,
         "form": form,
     }

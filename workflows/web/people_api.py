@@ -14,6 +14,7 @@ from rest_framework.response import Response
 from workflows import members
 from workflows.models import Invitation, Membership, Project, Role
 from workflows.web.api import ProjectViewSet
+from workflows.web.filters import IdFilter
 from workflows.web.people import invitation_url
 
 ROLES = {role.name.lower(): role for role in Role}
@@ -68,7 +69,7 @@ class AcceptanceSerializer(serializers.Serializer[Any]):
 
 
 class MemberFilter(filters.FilterSet):
-    project = filters.NumberFilter("project_id")
+    project = IdFilter("project_id")
     role = filters.TypedChoiceFilter(choices=[(name, name) for name in ROLES], coerce=ROLES.get)
 
 

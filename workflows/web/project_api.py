@@ -2,28 +2,21 @@
 
 from typing import Any
 
-from django.conf import settings
-from django.core.exceptions import TooManyFilesSent
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.shortcuts import get_object_or_404
 from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
-from rest_framework import exceptions, filters, mixins, permissions, serializers, viewsets
+from rest_framework import filters, mixins, permissions, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from workflows import projects
 from workflows.access import require_role
-from workflows.errors import Refusal
 from workflows.models import Project, Role
 from workflows.tables.limits import MEGABYTE
 from workflows.tally import Tally
-from workflows.web.api import ProjectViewSet
-
-
-class TooLarge(exceptions.APIException):
-    status_code = 413
+from workflows.web.api import ProjectViewSet, TooLarge
 
 
 class InProject(viewsets.GenericViewSet[Any]):
@@ -41,18 +34,11 @@ class InProject(viewsets.GenericViewSet[Any]):
         needed = Role.VIEWER if request.method in permissions.SAFE_METHODS else Role.EDITOR
         require_role(self.project.pk, request.user, needed)
 
-    def handle_exception(self, error: Exception) -> Response:
-        if isinstance(error, TooManyFilesSent):
-            error = Refusal(f"A request holds at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files. Send a zip.")
-        return super().handle_exception(error)
-
     def _check_length(self, request: Request) -> None:
         limit = self.max_bytes_to_create if self.action == "create" else 20 * MEGABYTE
         length = request.headers.get("Content-Length", "")
         if length.isdecimal() and int(length) > limit + 2**16:  # with room for a form's own headers
             raise TooLarge(f"The request is over {limit // MEGABYTE:,} MB. Split it into several.")
-        if not length and "Transfer-Encoding" in request.headers:
-            raise Refusal("The request has no Content-Length. Send a file or bytes rather than a stream.")
 
 
 class ColumnSerializer(serializers.Serializer[Any]):
@@ -103,7 +89,7 @@ class ProjectDeletion(serializers.Serializer[Any]):
 class Projects(
     mixins.ListModelMixin, mixins.CreateModelMixin, mixins.RetrieveModelMixin, mixins.UpdateModelMixin, ProjectViewSet
 ):
-    """Anyone may create a project, and becomes its owner. Changing or deleting one takes an owner."""
+    """Whoever creates a project (on a public server, staff) owns it. Changing or deleting one takes an owner."""
 
     queryset = Project.objects.all()
     serializer_class = ProjectSerializer

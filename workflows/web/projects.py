@@ -12,6 +12,7 @@ from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 
 from workflows import media_checks, projects
+from workflows.access import is_trusted
 from workflows.errors import Refusal
 from workflows.models import Project, Role, Workflow
 from workflows.tables import ENCODINGS, EXTENSIONS, limits
@@ -40,7 +41,8 @@ def project_list(request: HttpRequest) -> HttpResponse:
     page = Paginator(visible.annotate(workflow_count=Count("workflows")).order_by("name"), 48).get_page(
         request.GET.get("page")
     )
-    return TemplateResponse(request, "projects/list.html", {"page_obj": page, "form": form, "search": search})
+    context = {"page_obj": page, "form": form, "search": search, "may_create": is_trusted(request.user)}
+    return TemplateResponse(request, "projects/list.html", context)
 
 
 @project_page()

@@ -5,6 +5,7 @@ from typing import Any
 from rest_framework import serializers as s
 
 from workflows.models import Version, Workflow
+from workflows.web.parsers import JsonField
 
 Shape = s.Serializer[Any]
 LARGEST = 2**31 - 1
@@ -37,14 +38,14 @@ class WorkflowNameSerializer(Shape):
 class NewWorkflowSerializer(Shape):
     project = _number()
     name = s.CharField(max_length=200, default="Untitled workflow", help_text="Files and templates bring their own.")
-    drawing = s.JSONField(required=False, help_text="Start with this draft.")
+    drawing = JsonField(required=False, help_text="Start with this draft.")
     file = s.FileField(required=False, help_text="Start from this workflow file.")
     template = s.CharField(required=False, help_text="Start from this template.")
     with_items = s.BooleanField(default=True, help_text="Add the file's or template's items, if the project has none.")
 
 
 class DrawingSerializer(Shape):
-    drawing = s.JSONField(help_text="The workflow's document, with its blocks as a list.")
+    drawing = JsonField(help_text="The workflow's document, with its blocks as a list.")
 
 
 class RevisionSerializer(Shape):

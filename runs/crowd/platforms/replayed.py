@@ -2,19 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from runs.crowd import assignment, orders, submission
-from runs.crowd.collecting import with_unit_ids
+from runs.crowd.jobs import orders
+from runs.crowd.jobs.collecting import with_unit_ids
+from runs.crowd.jobs.subjects import Subjects
 from runs.crowd.models import Enrolment, Order
 from runs.crowd.params import DoParams
-from runs.crowd.responses import read_cell
-from runs.crowd.studies import current_setup
-from runs.crowd.subjects import Subjects
-from runs.crowd.submission import Reply
+from runs.crowd.participation import assignment, submission
+from runs.crowd.participation.studies import current_setup
+from runs.crowd.participation.submission import Reply
+from runs.crowd.rehearsals.responses import read_cell
 from workflows.errors import BlockError, Refusal
 from workflows.values import Row, Value, as_text, batches
 
@@ -54,20 +55,29 @@ def read_recording(recording: Value, params: DoParams) -> Iterator[Recorded]:
             yield Recorded(number, item, worker, cells)
 
 
-def replayed_turns(
+def replayed_rounds(
     order: Order, subjects: Subjects, recording: Value, *, conditions: Sequence[str], seed: int
-) -> Iterator[None]:
-    """Reads the recording now, so that no transaction waits for that."""
+) -> Callable[[], Iterator[None]]:
+    """Reads the recording now, so that no transaction waits for that.
+
+    With adaptive votes everybody comes back for each round, so no item goes short because its workers came too early.
+    """
     setup = current_setup(order.job.study_id)
     condition = setup.condition(order.job_id)
     units = {
         s.item: (unit_id, s.shown) for batch in with_unit_ids(order.job_id, subjects) for unit_id, s in batch.items()
     }
-    pages = _shuffled_pages(recording, condition.params, order.label, conditions, seed)
+    pages = shuffled_pages(recording, condition.params, order.label, conditions, seed)
 
     def turns() -> Iterator[None]:
-        for worker, page in pages[order.turns_played :]:
-            replies = {units[r.item][0]: r.reply(condition.params, units[r.item][1]) for r in page if r.item in units}
+        offered = units
+        if order.rounds:  # most pages have nothing left to give
+            has_room = set(assignment.units_with_room(condition.job))
+            offered = {item: unit for item, unit in units.items() if unit[0] in has_room}
+        for worker, page in pages[order.turns_played - order.rounds * len(pages) :]:
+            replies = {
+                offered[r.item][0]: r.reply(condition.params, offered[r.item][1]) for r in page if r.item in offered
+            }
             if replies:
                 participant = assignment.participant_named(setup.project_id, condition.job.source, worker)
                 enrolment = assignment.find_enrolment(order.job_id, participant.pk) or assignment.enrol(
@@ -80,10 +90,10 @@ def replayed_turns(
             order.turns_played += 1
             yield
 
-    return turns()
+    return turns
 
 
-def _shuffled_pages(
+def shuffled_pages(
     recording: Value, params: DoParams, label: str, conditions: Sequence[str], seed: int
 ) -> list[tuple[str, list[Recorded]]]:
     """All recorded pages in one shuffled order, so that each item gets a fair sample of its recorded answers."""

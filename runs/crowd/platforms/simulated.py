@@ -5,12 +5,12 @@ from itertools import count
 from random import Random
 from typing import Any
 
-from runs.crowd import admission, assignment
-from runs.crowd.journey import Journey, Screen
 from runs.crowd.models import Order
-from runs.crowd.responses import make_up
-from runs.crowd.studies import Condition, current_setup
-from runs.crowd.submission import Reply
+from runs.crowd.participation import admission, assignment
+from runs.crowd.participation.journey import Journey, Screen
+from runs.crowd.participation.studies import Condition, current_setup
+from runs.crowd.participation.submission import Reply
+from runs.crowd.rehearsals.responses import make_up
 from runs.sql import query, to_json
 
 SKILL_SPREAD = 0.15
@@ -25,9 +25,11 @@ def simulated_turns(order: Order, seed: int) -> Iterator[None]:
         person = Person(condition, number, seed)
         while person.act():
             yield
-        order.turns_played = number + 1
         sql = "SELECT is_open, total - collected - reused + excluded FROM crowd_order WHERE id = %s"
         [(is_open, missing)] = query(sql, order.pk)
+        if not missing:  # they are the first to be offered a further round of adaptive votes
+            return
+        order.turns_played = number + 1
         fewest_missing, fruitless = (
             min(missing, fewest_missing),
             0 if missing < fewest_missing else fruitless + person.is_new,

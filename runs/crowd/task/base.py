@@ -95,6 +95,8 @@ class Offer:
 class Question(Part):
     """In these methods a response is never None, and `shown` is None where the item is not known."""
 
+    settles_as: ClassVar[Literal["choice", "rating"] | None] = None  # how adaptive votes judge its answers
+
     name: str = Field(min_length=1, max_length=200, description="The column that holds the answers.")
     question: str = Field("", max_length=2000)
     required: bool = True

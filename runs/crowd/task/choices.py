@@ -124,6 +124,7 @@ class AskChoice(WithOptions):
     """Ask a choice"""
 
     template = "choice"
+    settles_as = "choice"
     ask: Literal["choice"]
     multiple: bool = Field(False, description="Allow several, and give them as a list.")
     min_choices: int = Field(1, ge=1, description="Where several are allowed.", json_schema_extra=ADVANCED)
@@ -214,6 +215,7 @@ class AskPairwise(Question):
     """Ask which of two"""
 
     template = "pairwise"
+    settles_as = "choice"
     ask: Literal["pairwise"]
     first: Column
     second: Column

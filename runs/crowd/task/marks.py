@@ -214,11 +214,16 @@ def _shared(start: float, end: float, other_start: float, other_end: float) -> f
     return max(min(end, other_end) - max(start, other_start), 0)
 
 
-def _find(passage: str, whole: str) -> tuple[int, int]:
+def places_of(passage: str, whole: str) -> list[tuple[int, int]]:
     """As whole words where it can be: “cat” is not meant to be found in “location”."""
     pattern = re.escape(passage)
     found = list(re.finditer(rf"(?<!\w){pattern}(?!\w)", whole)) or list(re.finditer(pattern, whole))
+    return [match.span() for match in found]
+
+
+def _find(passage: str, whole: str) -> tuple[int, int]:
+    found = places_of(passage, whole)
     if len(found) != 1:
         how_often = "more than once. Give its `start` and `end`" if found else "nowhere. Copy it exactly"
         raise BadResponse("unreadable", f"The item's text has “{passage[:100]}” {how_often}.")
-    return found[0].span()
+    return found[0]

@@ -29,6 +29,7 @@ def _plain(number: Decimal) -> int | float:
 
 
 class Numeric(Question):
+    settles_as = "rating"
     tolerance: float | None = Field(
         None, ge=0, description="How far from a gold answer is still right.", json_schema_extra=ADVANCED
     )

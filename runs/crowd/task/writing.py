@@ -1,17 +1,16 @@
 """Questions answered in the participant's own words."""
 
-import unicodedata
 from random import Random
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from runs.crowd.task.base import ADVANCED, Question, Shown, loosely
+from runs.crowd.task.base import ADVANCED, Question, Shown
 from runs.crowd.task.words import BadResponse
+from workflows.inference.gist import gist
 from workflows.values import as_text
 
 MAX_TEXT_ANSWER = 20_000
-_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019“”", "''\"\"")
 
 
 class AskText(Question):
@@ -38,15 +37,9 @@ class AskText(Question):
         return text
 
     def agrees(self, response: Any, accepted: Any) -> bool:
-        return _gist(response) == _gist(accepted)
+        return gist(response) == gist(accepted)
 
     def invent(self, draws: Random, shown: Shown) -> Any:
         number = draws.randrange(100)
         text = f"Simulated answer {number}" if self.max_length >= 20 else str(number)
         return text.ljust(self.min_length, ".")[: self.max_length]
-
-
-def _gist(text: str) -> str:
-    """Without case, spacing, quotation marks or a full stop. Other signs stay: -5 is not 5, nor C++ C."""
-    plain = loosely(unicodedata.normalize("NFKC", text).translate(_STRAIGHT_QUOTES))
-    return plain.lstrip("\"'« ").rstrip("\"'» .!?。") or plain

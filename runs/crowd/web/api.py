@@ -19,15 +19,13 @@ from runs.crowd.web import people
 from runs.crowd.web import serializers as s
 from runs.crowd.web.exports import answer_table, participant_table
 from runs.crowd.web.figures import figures_of
-from runs.crowd.web.forecast import forecast
 from runs.models import Source
 from runs.web.downloads import download_rows
-from runs.web.serializers import StartRunSerializer
-from runs.web.starting import read_request
 from workflows.access import require_role
 from workflows.errors import Refusal
 from workflows.models import Role
 from workflows.web.api import ProjectViewSet, checked
+from workflows.web.filters import IdFilter
 
 ORDER = r"orders/(?P<order_id>[0-9]{1,18})"
 PERSON = r"participants/(?P<participant_id>[0-9]{1,18})"
@@ -37,8 +35,8 @@ UNFILTERED: dict[str, Any] = {"filter_backends": ()}
 
 
 class StudyFilter(filters.FilterSet):
-    project = filters.NumberFilter("workflow__project_id")
-    workflow = filters.NumberFilter("workflow_id")
+    project = IdFilter("workflow__project_id")
+    workflow = IdFilter("workflow_id")
     source = filters.ChoiceFilter(choices=Source.choices, lookup_expr="startswith")
 
 
@@ -56,7 +54,7 @@ class StudyRoutes(ProjectViewSet):
             raise Refusal("A rehearsal follows from its seed, so it cannot be steered. Change the block and run again.")
         return study
 
-    def paged(self, rows: QuerySet[Any], serializer: Any, **context: Any) -> Response:
+    def paged(self, rows: Any, serializer: Any, **context: Any) -> Response:
         return self.get_paginated_response(serializer(self.paginate_queryset(rows), many=True, context=context).data)
 
     def file(self, rows: Any, columns: list[str], subject: str) -> HttpResponseBase:
@@ -223,19 +221,3 @@ class PersonalLinks(StudyRoutes):
         begun = project.participants.filter(source=Source.LIVE, name=OuterRef("pseudonym"), participations__study=study)
         links = project.personal_links.annotate(has_begun=Exists(begun)).order_by("pk")
         return links, {"link": s.full_link(study, self.request)}
-
-
-class Forecasts(ProjectViewSet):
-    pagination_class = None
-    filter_backends = ()
-
-    @extend_schema(
-        summary="Say what a run would reuse and buy",
-        tags=["runs"],
-        request=StartRunSerializer,
-        responses=s.ForecastSerializer(many=True),
-    )
-    def create(self, request: Request) -> Response:
-        """Takes what starting a run takes, and starts nothing. Gives an entry for each crowd task."""
-        found = forecast(*read_request(request.user, checked(StartRunSerializer, request.data)))
-        return Response(s.ForecastSerializer(found, many=True).data)

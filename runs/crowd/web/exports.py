@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
-from runs.crowd.collecting import with_unit_ids
+from runs.crowd.jobs.collecting import with_unit_ids
+from runs.crowd.jobs.subjects import free_name
 from runs.crowd.models import Job, Study
 from runs.crowd.params import DoParams
-from runs.crowd.subjects import free_name
+from runs.crowd.platforms.base import Platform
+from runs.crowd.platforms.registry import platforms
 from runs.crowd.web.inputs import params_of, stored_input, subjects_of
 from runs.crowd.web.people import reason_for
 from runs.engine.frozen import load_plan
@@ -16,7 +18,7 @@ from workflows.values import Row
 BATCH = 2000
 OWN_COLUMNS = (
     *("answer_id", "item", "worker", "condition", "job", "answer_status", "answer_reason", "answer_is_right"),
-    *("seconds", "submitted_at"),
+    *("seconds", "submitted_at", "answered_by"),
 )
 _ANSWERS = (
     "SELECT answer.id, unit_id, person.name, status, excluded_for, is_right, seconds, submitted_at, shown, responses"
@@ -56,10 +58,11 @@ def _column_names(theirs: list[str], own: Sequence[str]) -> dict[str, str]:
 def _rows(job: Job, names: dict[str, str]) -> Iterator[Row]:
     """In batches, since a read left open for a slow download would keep SQLite from emptying its log."""
     items, last = _item_ids(job), 0
+    by = platforms().get(job.study.platform, Platform).answered_by()
     while batch := query(_ANSWERS, job.pk, last, BATCH):
         for pk, unit_id, worker, status, excluded_for, is_right, seconds, at, shown, responses in batch:
             reason, sent = reason_for(status, excluded_for), datetime.fromtimestamp(at, UTC).isoformat()
-            own = (pk, items.get(unit_id), worker, job.label, job.pk, status, reason, is_right, seconds, sent)
+            own = (pk, items.get(unit_id), worker, job.label, job.pk, status, reason, is_right, seconds, sent, by)
             cells = from_json(shown) | from_json(responses)
             yield dict(zip(OWN_COLUMNS, own, strict=True)) | {
                 names[name]: cells[name] for name in cells if name in names

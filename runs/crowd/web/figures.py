@@ -1,20 +1,22 @@
 """How a study is going. It reads counters and the latest pages, never every answer, and takes no write lock."""
 
 import statistics
-import time
 from collections import Counter, defaultdict
 from typing import Any
 
 from django.db import models
 from django.db.models import Count, ExpressionWrapper, Q, Sum
 
-from runs.crowd import admission
-from runs.crowd.admission import quota_answers
+from runs import clock
 from runs.crowd.models import Order, Participation, Study
-from runs.crowd.studies import Setup, current_setup
+from runs.crowd.participation import admission
+from runs.crowd.participation.admission import quota_answers
+from runs.crowd.participation.studies import Setup, current_setup
 from runs.crowd.web import people
 from runs.crowd.web.people import Standing
 from runs.models import Source
+from runs.money.amounts import Money, spell
+from runs.money.models import Reservation
 from runs.sql import from_json, query
 
 TIMED_PAGES = 1000
@@ -64,7 +66,7 @@ def door_of(setup: Setup, orders: list[Order]) -> Door:
         return Door.FULL if orders and not any(order.missing for order in orders) else Door.CLOSED
     if setup.study.is_paused:
         return Door.PAUSED
-    if not setup.rules.is_in_window(time.time()):
+    if not setup.rules.is_in_window(clock.now()):
         return Door.OUTSIDE_WINDOW
     if not admission.all_conditions_are_published(setup):
         return Door.UNPUBLISHED
@@ -78,14 +80,14 @@ def _has_room(job_id: int) -> bool:
         or query(
             "SELECT 1 FROM crowd_page WHERE job_id = %s AND state = 'open' AND expires_at < %s AND held <> '[]'"
             " LIMIT 1",
-            *(job_id, time.time()),
+            *(job_id, clock.now()),
         )
     )
 
 
 def seconds_left(order: Order) -> float | None:
     """At the pace of the latest answers. None until there have been two recent pages."""
-    now = time.time()
+    now = clock.now()
     sql = "SELECT submitted_at, status FROM crowd_answer WHERE job_id = %s ORDER BY id DESC LIMIT %s"
     recent = [
         at for at, status in query(sql, order.job_id, PACE_ANSWERS) if status == "counted" and at > now - PACE_SECONDS
@@ -117,11 +119,22 @@ def _order_figures(order: Order) -> dict[str, Any]:
         "done": order.total - order.missing,
         **{name: getattr(order, name) for name in ("is_open", "is_complete", "votes", "total", "missing")},
         **{name: getattr(order, name) for name in ("collected", "reused", "excluded")},
+        "least_votes": order.least_votes,
+        **_savings(order),
         "max_per_participant": job.params.get("max_per_participant"),
         "pages_timed": len(times),
         **dict(zip(("page_seconds_q1", "page_seconds_median", "page_seconds_q3"), quartiles, strict=True)),
         **{f"gold_{name}": count for name, count in sums.items()},
     }
+
+
+def _savings(order: Order) -> dict[str, Any]:
+    """Against the most votes for every item. Money is reckoned at what the order has paid for an answer so far."""
+    saved = order.items * order.votes - order.total if order.least_votes else 0
+    paid = Reservation.objects.filter(run_id=order.run_id, label=order.label, spent__gt=0)
+    sums = list(paid.values_list("currency").annotate(total=Sum("spent"))) if saved and order.collected else []
+    money = [Money(spent * saved // order.collected, currency) for currency, spent in sums]
+    return {"votes_saved": saved, "money_saved": spell(money) if money else None}
 
 
 def _head_counts(setup: Setup, labels: dict[str, str]) -> dict[str, Any]:
@@ -130,7 +143,7 @@ def _head_counts(setup: Setup, labels: dict[str, str]) -> dict[str, Any]:
         "admitted": Q(status=Participation.Status.ADMITTED),
         "worked": people.enrolled(study, pages__gt=0),
         "given_code": ~Q(code=""),
-        "counted": Q(holds_until__gt=time.time()),
+        "counted": Q(holds_until__gt=clock.now()),
     }
     kinds = people.with_standing(study).annotate(
         **{name: ExpressionWrapper(mark, models.BooleanField()) for name, mark in marks.items()}
@@ -165,7 +178,7 @@ def _quotas(setup: Setup, labels: dict[str, str]) -> list[dict[str, Any]]:
         "SELECT conditions, attributes, COUNT(*) FROM crowd_participation"
         " WHERE study_id = %s AND status = 'admitted' AND holds_until > %s GROUP BY 1, 2"
     )
-    holders = [(arm.split(), from_json(text), count) for arm, text, count in query(sql, setup.study.pk, time.time())]
+    holders = [(arm.split(), from_json(text), count) for arm, text, count in query(sql, setup.study.pk, clock.now())]
     options = {question.name: getattr(question, "options", ()) for question in setup.rules.questions}
     rows = []
     for quota in setup.rules.quotas:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from runs import reports
 from runs.crowd.block import Do
+from runs.crowd.jobs.subjects import Subjects
 from runs.crowd.params import DoParams
-from runs.crowd.subjects import Subjects
 from runs.engine.frozen import load_plan
 from runs.models import Run
 from workflows.blocks.base import Context

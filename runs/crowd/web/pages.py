@@ -10,6 +10,9 @@ from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 
 from runs.crowd.models import Order, Study
+from runs.crowd.platforms.base import Platform
+from runs.crowd.platforms.registry import platforms
+from runs.crowd.recruiting import settling
 from runs.crowd.web import people
 from runs.crowd.web import serializers as s
 from runs.crowd.web.figures import TIMED_PAGES, Door, figures_of
@@ -56,7 +59,7 @@ def study_list(request: HttpRequest, project: Project) -> HttpResponse:
 
 
 def overview(request: HttpRequest, study_id: int, live: bool = False) -> HttpResponse:
-    study, context = _open(request, study_id)
+    study, context = open_study(request, study_id)
     figures, link = figures_of(study), s.full_link(study, request)
     context |= figures | {
         "link": link,
@@ -68,13 +71,17 @@ def overview(request: HttpRequest, study_id: int, live: bool = False) -> HttpRes
         "fates": [(each, figures["standings"][each]) for each in Standing if figures["standings"][each]],
         "largest_arm": max((arm["counted"] for arm in figures["balance"]), default=0),
         "timed_pages": TIMED_PAGES,
+        "warnings": [*platforms().get(study.platform, Platform).warnings(study), *settling.troubles(study)],
+        "entry_link": s.entry_link(study, request),
         "link_count": study.workflow.project.personal_links.count() if context["can_steer"] else 0,
     }
-    return _page(request, "overview", context, live)
+    if context["kind"] == "replayed":  # a recording's workers never begin, so the funnel has none of them
+        context["recorded_workers"] = study.jobs.aggregate(n=Count("enrolments__participant", distinct=True))["n"]
+    return study_page(request, "overview", context, live)
 
 
 def participant_list(request: HttpRequest, study_id: int, live: bool = False) -> HttpResponse:
-    study, context = _open(request, study_id)
+    study, context = open_study(request, study_id)
     asked, labels = s.ParticipantsQuery(data=request.GET), people.condition_labels(study)
     found = (
         people.participants(study, **asked.validated_data) if asked.is_valid() else people.participants(study).none()
@@ -82,11 +89,11 @@ def participant_list(request: HttpRequest, study_id: int, live: bool = False) ->
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
     rows = [_person(each, labels) for each in page]
     context |= {"page_obj": page, "rows": rows, "labels": list(labels.items()), "standings": Standing.choices}
-    return _page(request, "participants", context, live)
+    return study_page(request, "participants", context, live)
 
 
 def participant_page(request: HttpRequest, study_id: int, participant_id: int, live: bool = False) -> HttpResponse:
-    study, context = _open(request, study_id)
+    study, context = open_study(request, study_id)
     found = get_object_or_404(people.participants(study), participant=participant_id)
     person = _person(found, people.condition_labels(study))
     page = Paginator(people.answers(study, participant=participant_id), PAGE_SIZE).get_page(request.GET.get("page"))
@@ -95,10 +102,10 @@ def participant_page(request: HttpRequest, study_id: int, participant_id: int, l
         for each in page
     ]
     context |= {"person": person, "attributes": _as_texts(person["attributes"]), "page_obj": page, "rows": rows}
-    return _page(request, "participant", context, live)
+    return study_page(request, "participant", context, live)
 
 
-def _open(request: HttpRequest, study_id: int) -> tuple[Study, dict[str, Any]]:
+def open_study(request: HttpRequest, study_id: int) -> tuple[Study, dict[str, Any]]:
     studies = Study.objects.select_related("workflow__project").filter(workflow__project__in=Project.objects.all())
     study = get_object_or_404(studies, pk=study_id)
     role = require_role(study.workflow.project_id, request.user)
@@ -107,12 +114,15 @@ def _open(request: HttpRequest, study_id: int) -> tuple[Study, dict[str, Any]]:
         "project": study.workflow.project,
         "role": role,
         "can_steer": can_steer,
+        "platform": platforms().get(study.platform),
+        "has_recruits": study.takes_visitors and study.platform != "link",
+        "platform_tabs": platforms().get(study.platform, Platform).tabs if study.source == Source.LIVE else (),
         "api": f"/api/studies/{study.pk}/",
     }
     return study, context | _identity(study)
 
 
-def _page(request: HttpRequest, name: str, context: dict[str, Any], live: bool) -> HttpResponse:
+def study_page(request: HttpRequest, name: str, context: dict[str, Any], live: bool) -> HttpResponse:
     template = f"studies/{name}_live.html" if live else f"studies/{name}.html"
     return TemplateResponse(request, template, context | {"tab": name, "live_part": f"studies/{name}_live.html"})
 

@@ -1,14 +1,14 @@
 """A study's participants and their answers, as queries. Nothing here writes, or reads more answers than it shows."""
 
-import time
 from typing import Any
 
 from django.db import models
 from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, Sum, When
 from django.db.models.functions import Coalesce
 
-from runs.crowd.admission import FOR_GOOD
+from runs import clock
 from runs.crowd.models import Answer, Enrolment, Page, Participation, Study
+from runs.crowd.participation.admission import FOR_GOOD
 
 REASONS: dict[str, str] = {
     Answer.Status.SPARE: "The item had its votes already. It fills the next place that comes free.",
@@ -34,7 +34,7 @@ def enrolled(study: Study, *conditions: Q, **fields: Any) -> Q:
 
 
 def with_standing(study: Study) -> QuerySet[Any]:
-    now = time.time()
+    now = clock.now()
     open_pages = Page.objects.filter(job__study=study, state=Page.State.OPEN, expires_at__gt=now)
     rules = {
         Standing.EXCLUDED: enrolled(study, ~Q(excluded_for="")),

@@ -8,17 +8,24 @@ from rest_framework import serializers as s
 
 from runs.crowd.control import MAX_LINKS
 from runs.crowd.models import Answer, Study
+from runs.crowd.participation.studies import current_setup
 from runs.crowd.web import people
 from runs.crowd.web.figures import TIMED_PAGES, Door
-from runs.crowd.web.forecast import AFRESH
-from runs.models import Source
 from runs.sql import from_json
-from runs.web.serializers import MAX_ID
+from workflows.web.filters import MAX_ID
 
 
 def full_link(study: Study, request: Any) -> str | None:
     origin = settings.PUBLIC_URL or request.build_absolute_uri("/")
-    return origin.rstrip("/") + study.link if study.source == Source.LIVE else None
+    return origin.rstrip("/") + study.link if study.takes_visitors else None
+
+
+def entry_link(study: Study, request: Any) -> str | None:
+    """Exactly as its recruiter takes it."""
+    link = full_link(study, request)
+    if not link or study.platform == "link":
+        return link
+    return (current_setup(study.pk).platform.entry_link(link) or None) if study.takes_visitors else None
 
 
 def name_of(study: Study) -> str:
@@ -49,7 +56,7 @@ class StudySerializer(s.ModelSerializer[Study]):
 
     class Meta:
         model = Study
-        fields = ["id", "project", "workflow", "run", "name", "source", "link", "conditions", "is_paused"]
+        fields = ["id", "project", "workflow", "run", "name", "source", "platform", "link", "conditions", "is_paused"]
 
     def get_name(self, study: Study) -> str:
         return name_of(study)
@@ -58,7 +65,7 @@ class StudySerializer(s.ModelSerializer[Study]):
         return source_of(study)
 
     def get_link(self, study: Study) -> str | None:
-        return full_link(study, self.context["request"])
+        return entry_link(study, self.context["request"])
 
 
 class OrderFiguresSerializer(s.Serializer[Any]):
@@ -67,7 +74,10 @@ class OrderFiguresSerializer(s.Serializer[Any]):
     label = s.CharField()  # type: ignore[assignment]
     is_open = s.BooleanField()
     is_complete = s.BooleanField(help_text="Full, or closed early.")
-    votes = s.IntegerField(help_text="For each item.")
+    votes = s.IntegerField(help_text="For each item; the most, where they are adaptive.")
+    least_votes = s.IntegerField(allow_null=True, help_text="Null unless they are adaptive.")
+    votes_saved = s.IntegerField(help_text="Against the most for every item. It falls while the order is open.")
+    money_saved = s.CharField(allow_null=True, help_text="Those votes, at what an answer has cost so far.")
     max_per_participant = s.IntegerField(allow_null=True)
     done, total, missing = s.IntegerField(), s.IntegerField(), s.IntegerField()
     collected, reused, excluded = s.IntegerField(), s.IntegerField(), s.IntegerField()
@@ -191,15 +201,3 @@ class PersonalLinkSerializer(s.Serializer[Any]):
 
     def get_link(self, link: Any) -> str:
         return f"{self.context['link']}?p={link.key}"
-
-
-class ForecastSerializer(s.Serializer[Any]):
-    label = s.CharField()  # type: ignore[assignment]
-    summary, note = s.CharField(), s.CharField()
-    votes_per_item, items = s.IntegerField(), s.IntegerField(allow_null=True)
-    reuses = s.IntegerField(allow_null=True, help_text="Null where the block's input is not known yet.")
-    buys = s.IntegerField(allow_null=True)
-    is_exact = s.BooleanField()
-    like_run = s.IntegerField(allow_null=True, help_text="The earlier run whose input was read.")
-    stored = s.IntegerField(help_text="Usable answers to this question, for any items.")
-    afresh = s.ChoiceField(list(AFRESH), allow_null=True, help_text="Why earlier answers are not reused.")

@@ -5,15 +5,17 @@ import { fitAll, focusCanvas, placeAt, reveal, view } from "./canvas/view";
 import * as drawings from "./drawing";
 import { arcName, arcsOf, type Block, changeBlock, type Drawing, noteId, placeOf, type Point, withAfter } from "./drawing";
 import { blank } from "./form/schema";
-import { type BlockType, counted, page } from "./page";
+import { type BlockType, blockTypes, counted, page } from "./page";
 import { blockWith, edit, inspect, type Outlet, type Placement, selectedBlock, set, state } from "./store";
 
 const STEP = BLOCK_WIDTH + 64;
 const CLIPBOARD_MARK = "crowdhub-blocks";
 const STARTER_CODE = '# input holds each parent\'s output, under its label.\nreturn input["default"]\n';
 
-/** A port is named only where there are several, so that code can read `input["label"]`. */
-export const outletName = ({ source, port }: Outlet) => arcName(blockWith(source)!.label, (state.ports.get(source)?.length ?? 1) > 1 ? port : "");
+const sidePortsOf = (source: string) => blockTypes.get(blockWith(source)!.type)?.side_ports ?? [];
+
+/** A port is named only where there are several or it is a side port, so that code can read `input["label"]`. */
+export const outletName = ({ source, port }: Outlet) => arcName(blockWith(source)!.label, (state.ports.get(source)?.length ?? 1) > 1 || sidePortsOf(source).includes(port) ? port : "");
 
 export function isConnected({ source, port }: Outlet, target: Block): boolean {
   const { label } = blockWith(source)!;
@@ -28,16 +30,16 @@ export function connect(from: Outlet, target: string) {
   if (canConnect(from, target)) edit(changeBlock(state.drawing, target, (block) => withAfter(block, [...block.after, outletName(from)])));
 }
 
-export function outletsOf(source: string): Outlet[] {
-  return (state.ports.get(source) ?? [""]).map((port) => ({ source, port }));
-}
+const mainOutletsOf = (source: string): Outlet[] => (state.ports.get(source) ?? [""]).map((port) => ({ source, port }));
+
+export const outletsOf = (source: string): Outlet[] => [...mainOutletsOf(source), ...sidePortsOf(source).map((port) => ({ source, port }))];
 
 /** After the selected block, on a port that feeds nothing yet; or in the selected arc. */
 export function placementAtSelection(): Placement {
   const arcs = arcsOf(state.drawing);
   const block = selectedBlock();
   if (!block) return { into: state.selected.size === 1 ? arcs.find((arc) => state.selected.has(arc.id)) : undefined };
-  const outlets = outletsOf(block.id);
+  const outlets = mainOutletsOf(block.id);
   const used = new Set(arcs.filter((arc) => arc.source === block.id).map((arc) => arc.port || outlets[0].port));
   return { from: outlets.find(({ port }) => !used.has(port)) ?? outlets[0] };
 }
@@ -56,7 +58,7 @@ export function addBlock(type: BlockType, { at, from, before, into }: Placement)
     drawing = changeBlock(drawing, into.target, (block) => withAfter(block, block.after.with(into.index, label)));
   }
   if (before) drawing = changeBlock(drawing, before, (block) => withAfter(block, [...block.after, label]));
-  const position = at ?? drawings.freePlace(drawing, wanted, state.ports);
+  const position = at ?? drawings.freePlace(drawing, wanted, drawings.drawnPorts(drawing, state.ports));
   const block = withAfter({ id: drawings.newId(), label, type: type.name, after: [], params, position }, after);
   edit({ ...drawing, blocks: [...drawing.blocks, block] });
   goTo(block);
@@ -80,7 +82,7 @@ export function focusPanel(selector = "input, textarea, select") {
 
 export function addNote() {
   const { notes } = state.drawing;
-  edit({ ...state.drawing, notes: [...notes, { text: "", position: drawings.freePlace(state.drawing, placeAt(view.pointer), state.ports) }] });
+  edit({ ...state.drawing, notes: [...notes, { text: "", position: drawings.freePlace(state.drawing, placeAt(view.pointer), drawings.drawnPorts(state.drawing, state.ports)) }] });
   inspect(noteId(notes.length));
   focusPanel();
 }
@@ -136,9 +138,10 @@ function addCopies(copied: Drawing, at?: Point) {
   const [left, top] = [0, 1].map((axis) => Math.min(...all.map((place) => place[axis])));
   // Rows of the copy that would cover a block push all of it down.
   const [dx, dy] = at ? [at[0] - left, at[1] - top] : [0, 0];
+  const ports = drawings.drawnPorts(state.drawing, state.ports);
   let drop = 0;
   for (let pushed = 1; pushed > 0; drop += pushed) {
-    pushed = Math.max(...all.map(([x, y]) => drawings.freePlace(state.drawing, [x + dx, y + dy + drop], state.ports)[1] - Math.round(y + dy + drop)));
+    pushed = Math.max(...all.map(([x, y]) => drawings.freePlace(state.drawing, [x + dx, y + dy + drop], ports)[1] - Math.round(y + dy + drop)));
   }
   const [drawing, ids] = drawings.paste(state.drawing, copied, [dx, dy + (drop || (at ? 0 : 40))]);
   edit(drawing);

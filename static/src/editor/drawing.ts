@@ -34,6 +34,13 @@ export function arcsOf({ blocks }: Drawing): Arc[] {
   );
 }
 
+/** The server's ports, and any others that arcs name: side ports, and those of blocks whose parameters are invalid. */
+export function drawnPorts(drawing: Drawing, ports: Ports): Map<string, string[]> {
+  const named = new Map(drawing.blocks.map(({ id }) => [id, new Set(ports.get(id))]));
+  for (const { source, port } of arcsOf(drawing)) if (port) named.get(source)!.add(port);
+  return new Map([...named].map(([id, names]) => [id, names.size ? [...names] : ["out"]]));
+}
+
 const productNames = (value: unknown) => asList(value).map((name) => asText(name).trim()).filter(Boolean);
 export const declarersOf = ({ blocks }: Drawing): Declarer[] => blocks.map(({ id, produces, requires }) => ({ id, produces: productNames(produces), requires: productNames(requires) }));
 
@@ -136,7 +143,8 @@ export function move(drawing: Drawing, to: (id: string, from: Point) => Point | 
   return { ...drawing, blocks: drawing.blocks.map((block) => moved(block, block.id)), notes: drawing.notes.map((note, index) => moved(note, noteId(index))) };
 }
 
-export function arrange(drawing: Drawing, ports: Ports): Drawing {
+export function arrange(drawing: Drawing, mainPorts: Ports): Drawing {
+  const ports = drawnPorts(drawing, mainPorts);
   const rank = (arc: Arc) => Math.max(0, ports.get(arc.source)?.indexOf(arc.port) ?? 0);
   const sizes = drawing.blocks.map(({ id }) => ({ id, height: blockHeight(ports.get(id)?.length) }));
   const products = productGraph(declarersOf(drawing));
@@ -148,7 +156,7 @@ export function arrange(drawing: Drawing, ports: Ports): Drawing {
 export function withPositions(drawing: Drawing, ports: Ports): Drawing {
   const unplaced = drawing.blocks.filter((block) => !block.position);
   if (!unplaced.length) return drawing;
-  const arranged = arrange({ blocks: unplaced, notes: [] }, ports).blocks;
+  const arranged = arrange({ blocks: unplaced, notes: [] }, drawnPorts(drawing, ports)).blocks;
   const top = arranged.reduce((least, block) => Math.min(least, block.position![1]), Infinity);
   const below = drawing.blocks.reduce((most, block) => (block.position ? Math.max(most, block.position[1] + 200) : most), 0);
   const places = new Map(arranged.map(({ id, position }) => [id, [position![0], position![1] - top + below] as Point]));

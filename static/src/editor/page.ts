@@ -3,7 +3,7 @@ import { pageData } from "../shared/api";
 import type { Drawing } from "./drawing";
 import type { Schema } from "./form/schema";
 
-export type BlockType = { name: string; title: string; category: string; description: string; schema: Schema };
+export type BlockType = { name: string; title: string; category: string; description: string; side_ports: string[]; schema: Schema };
 export type Standing = { revision: number; version: number; base: number; changed: boolean; saved_by: string };
 export type Draft = Standing & { drawing: Drawing; notices?: string[] };
 

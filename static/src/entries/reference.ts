@@ -11,6 +11,7 @@ SwaggerUIBundle({
   url: reference.dataset.schema,
   showMutatedRequest: false,
   validatorUrl: null,
+  filter: true, // only the routes in view are drawn, so the browser's own search misses the others
   defaultModelsExpandDepth: -1,
   syntaxHighlight: false,
   requestInterceptor(request: { method?: string; headers: Record<string, string> }) {

@@ -2,7 +2,7 @@ import { showParameters } from "../runs/parameters";
 import "../runs/start.css";
 import { ApiError, api, errorMessage } from "../shared/api";
 import { element } from "../shared/dom";
-import { forecastIn } from "../studies/forecast";
+import { forecastIn, type Quote } from "../studies/forecast";
 
 type Problem = { block: string | null; message: string };
 
@@ -19,6 +19,15 @@ function explain(error: unknown): Node[] {
 function prepare(form: HTMLFormElement) {
   const start = form.querySelector<HTMLButtonElement>("[type=submit]")!;
   const refusal = form.querySelector<HTMLElement>("[role=alert]")!;
+
+  const budget = form.querySelector<HTMLFieldSetElement>(".start-budget")!;
+  const amount = budget.querySelector("input")!;
+
+  function showBudget(quote: Quote | null) {
+    budget.hidden = budget.disabled = !quote?.needs_budget;
+    budget.querySelector("strong")!.textContent = quote?.summary ?? "";
+    amount.defaultValue = quote?.suggested_budget ?? ""; // which leaves alone whatever has been typed
+  }
 
   function reset() {
     const source = (form.elements.namedItem("source") as RadioNodeList).value;
@@ -38,7 +47,7 @@ function prepare(form: HTMLFormElement) {
   // Asked for at each opening, since the editor may have saved other parameters. No run starts without them.
   const dialog = form.closest("dialog")!;
   let parameters: ReturnType<typeof showParameters>;
-  const forecast = forecastIn(form.querySelector(".start-forecast")!, request);
+  const forecast = forecastIn(form.querySelector(".start-forecast")!, request, showBudget);
   new MutationObserver(() => dialog.open && (parameters = showParameters(form)).then(forecast, refuse)).observe(dialog, { attributeFilter: ["open"] });
 
   async function request() {
@@ -48,7 +57,7 @@ function prepare(form: HTMLFormElement) {
     return body;
   }
 
-  form.onchange = () => (reset(), forecast());
+  form.onchange = ({ target }) => target === amount || (reset(), forecast());
   form.onsubmit = async (event) => {
     event.preventDefault();
     // It stays disabled while the run's page loads, so a second click starts nothing.

@@ -50,6 +50,11 @@ export function PreviewTable({ preview }: { preview: Preview }) {
         </table>
       </div>
       <Remarks tone="info" label="How the file was read" lines={preview.notes} />
+      {!preview.columns.some(({ name }) => ["id", "item"].includes(name.toLowerCase())) && (
+        <p className="helptext">
+          No column is called “id” or “item”, so results will name each item by a hash of its row. To use names of your own, call their column “id”.
+        </p>
+      )}
     </>
   );
 }

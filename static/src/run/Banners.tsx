@@ -4,7 +4,8 @@ import { openBlock, setParams, useParam } from "./address";
 import { Download } from "./Download";
 import { asksApproval, isUnsettled, unsettledText } from "./flow";
 import { counted } from "./format";
-import { openLink, Reason, StudyLink, TaskLink } from "./parts";
+import { MoneyBanners, OUT_OF_BUDGET } from "./Money";
+import { invitation, openLink, Reason, StudyLink, TaskLink } from "./parts";
 import { useOverview, useStore } from "./store";
 import type { Block, BlockView } from "./types";
 
@@ -43,16 +44,19 @@ export const Banners = memo(function Banners() {
   const viewOf = ({ label }: Block) => store.blocks.get(label)!;
   const where = (test: (view: BlockView) => unknown) => blocks.filter((block) => test(viewOf(block)));
 
-  const asking = where(openLink).filter(({ label }) => label !== opened);
+  const asking = where(invitation).filter(({ label }) => label !== opened);
   const failed = where((view) => view.state === "failed").filter(({ label }) => label !== opened);
   const approvals = blocks.filter((block) => asksApproval(block, viewOf(block)) && block.label !== opened);
-  const waiting = where((view) => view.reason && !openLink(view)).filter((block) => block.label !== opened && !asksApproval(block, viewOf(block)));
+  const waiting = where((view) => view.reason && !view.reason.startsWith(OUT_OF_BUDGET) && !invitation(view)).filter((block) => block.label !== opened && !asksApproval(block, viewOf(block)));
   const held = [...Map.groupBy(waiting, (block) => viewOf(block).reason).values()];
   const short = where((view) => view.state === "finished" && view.progress?.answers_missing);
-  const results = store.run.state === "finished" ? where((view) => view.state === "finished").filter(({ label }) => !sources.has(label)) : [];
+  // Labels are what most studies are run for, also where a chart comes after them.
+  const isResult = ({ label, type }: Block) => type === "aggregate" || !sources.has(label);
+  const results = store.run.state === "finished" ? where((view) => view.state === "finished").filter(isResult) : [];
 
   return (
     <section className="run-banners" aria-label="What needs your attention">
+      {store.isLive && <MoneyBanners />}
       {approvals.slice(0, MOST_BANNERS).map((block, index) => (
         <Banner key={block.label} tone="accent" icon="user-check">
           <BlockButton label={block.label} />
@@ -67,9 +71,9 @@ export const Banners = memo(function Banners() {
       {asking.map((block) => (
         <Banner key={block.label} tone="accent" icon="users">
           <p className="run-ask">
-            <BlockButton label={block.label} /> has {viewOf(block).progress!.done.toLocaleString()} of {counted(viewOf(block).progress!.total, "answer")}. Send participants this link:
+            <BlockButton label={block.label} /> has {viewOf(block).progress!.done.toLocaleString()} of {counted(viewOf(block).progress!.total, "answer")}. {invitation(viewOf(block))}
           </p>
-          <TaskLink path={openLink(viewOf(block))!} label={block.label} />
+          {openLink(viewOf(block)) && <TaskLink view={viewOf(block)} label={block.label} />}
           <StudyLink view={viewOf(block)} label={block.label} />
         </Banner>
       ))}

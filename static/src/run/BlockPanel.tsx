@@ -108,7 +108,7 @@ export function BlockPanel({ block }: { block: Block }) {
         <StudyLink view={view} label={label} />
         {details && <Rounds details={details} />}
         {details && <Decisions details={details} />}
-        {link && <TaskLink path={link} label={label} />}
+        {link && <TaskLink view={view} label={label} />}
         {error && isReachable && (
           <div className="callout error" role="alert">
             <p className="grow">{error}</p>

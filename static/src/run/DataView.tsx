@@ -9,6 +9,7 @@ import type { Data } from "./types";
 
 const SHOWN_CHARACTERS = 100_000;
 const ERASED = <Nothing icon="trash-2">This was erased with a participant's answers. Run the workflow again to rebuild it from the answers that remain.</Nothing>;
+const REMOVED = <Nothing icon="trash-2">This old output was removed to save space. A rerun computes it again. The run's answers and results are kept.</Nothing>;
 
 function chartOf(value: unknown) {
   const chart = (value as { chart?: unknown } | null)?.chart;
@@ -43,7 +44,8 @@ export function DataView({ runId, label, kind, values, version }: Props) {
     return (await api.get<{ results: Record<string, unknown>[] }>(url)).results;
   }
 
-  if (data.is_erased && values.length === 1) return ERASED;
+  const gone = data.is_erased ? ERASED : data.is_removed ? REMOVED : null;
+  if (gone && values.length === 1) return gone;
   return (
     <div className="run-fill">
       <div className="run-toolbar">
@@ -59,10 +61,10 @@ export function DataView({ runId, label, kind, values, version }: Props) {
           kind === "input" && <strong className="truncate">{data.name}</strong>
         )}
         <span className="muted small grow truncate">{data.columns ? `${counted(data.row_count!, "row")} · ${counted(data.columns.length, "column")}` : chart ? "Chart" : "JSON value"}</span>
-        <Download runId={runId} query={query} isTable={Boolean(data.columns)} />
+        {!gone && <Download runId={runId} query={query} isTable={Boolean(data.columns)} isChart={Boolean(chart)} />}
       </div>
-      {data.is_erased ? (
-        ERASED
+      {gone ? (
+        gone
       ) : data.columns ? (
         <DataTable key={key} label={`${kind === "port" ? "Output" : "Input"} of ${label} in run ${runId}`} columns={data.columns} rowCount={data.row_count!} loadRows={loadRows} version={version} sortable />
       ) : chart ? (

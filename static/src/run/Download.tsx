@@ -5,13 +5,15 @@ import { Icon } from "../shared/Icon";
 import { toast } from "../shared/toast";
 import { routeOf } from "./format";
 
-const FORMATS = { csv: "CSV", xlsx: "Excel", json: "JSON" };
+const TABLE_FORMATS = { csv: "CSV", xlsx: "Excel", json: "JSON" };
+const CHART_FORMATS = { svg: "SVG", png: "PNG", json: "JSON" };
+const MAY_BE_REFUSED = ["xlsx", "svg", "png"];
 
-/** Excel has limits that a table can pass, and a plain link could only save the refusal or fail without a word. */
-async function fetchWorkbook(event: MouseEvent<HTMLAnchorElement>) {
+/** A table can pass Excel's limits and a chart can fail to draw, and a plain link could only save the refusal or fail without a word. */
+async function fetchFile(event: MouseEvent<HTMLAnchorElement>) {
   event.preventDefault();
   const url = event.currentTarget.href;
-  const notice = setTimeout(() => toast("Preparing the workbook…", "info"), 1000);
+  const notice = setTimeout(() => toast("Preparing the file…", "info"), 1000);
   try {
     const response = await fetch(url, { redirect: "error" });
     if (!response.ok) throw new Error((await response.json()).detail);
@@ -27,9 +29,9 @@ async function fetchWorkbook(event: MouseEvent<HTMLAnchorElement>) {
   clearTimeout(notice);
 }
 
-type Props = { runId: number; query: Record<string, string>; isTable: boolean; primary?: boolean };
+type Props = { runId: number; query: Record<string, string>; isTable: boolean; isChart?: boolean; primary?: boolean };
 
-export function Download({ runId, query, isTable, primary }: Props) {
+export function Download({ runId, query, isTable, isChart, primary }: Props) {
   const menu = useId();
   return (
     <>
@@ -38,8 +40,8 @@ export function Download({ runId, query, isTable, primary }: Props) {
         Download
       </button>
       <div className="menu" id={menu} popover="auto">
-        {Object.entries(isTable ? FORMATS : { json: FORMATS.json }).map(([format, name]) => (
-          <a key={format} href={routeOf(runId, "download", { ...query, format })} download onClick={format === "xlsx" ? fetchWorkbook : undefined}>
+        {Object.entries(isTable ? TABLE_FORMATS : isChart ? CHART_FORMATS : { json: "JSON" }).map(([format, name]) => (
+          <a key={format} href={routeOf(runId, "download", { ...query, format })} download onClick={MAY_BE_REFUSED.includes(format) ? fetchFile : undefined}>
             {name}
           </a>
         ))}

@@ -11,6 +11,13 @@ const NOTE_SIZE = [240, 140];
 const MOST_NODES = 600;
 const MOST_LEAVING = 12; // for each block
 
+/** A run adds the arc from a crowd task's gold, which makes its card taller than it was in the editor. */
+function fitsAsPlaced(blocks: Graph["blocks"]): boolean {
+  if (!blocks.every((block) => block.position)) return false;
+  const covers = ({ position, ports }: Graph["blocks"][number], [x, y]: number[]) => Math.abs(x - position![0]) < BLOCK_WIDTH && y > position![1] && y < position![1] + blockHeight(ports.length);
+  return !blocks.some((block) => block.ports.includes("gold") && blocks.some((other) => covers(block, other.position!)));
+}
+
 /** Nodes never change: each card listens for its own state. Their ids are numbers, since a label is any text. */
 export function draw({ blocks, arcs, notes }: Graph, outsiders?: Outsiders, productsUrl?: string): Drawing {
   const ids = new Map(blocks.map((block, index) => [block.label, String(index)]));
@@ -20,7 +27,7 @@ export function draw({ blocks, arcs, notes }: Graph, outsiders?: Outsiders, prod
     .toSorted((a, b) => portOrder(a) - portOrder(b))
     .map((arc, index) => ({ id: `arc${index}`, source: ids.get(arc.source)!, sourceHandle: arc.port, target: ids.get(arc.target)!, ariaLabel: `${arc.source} to ${arc.target}` }));
   const products = productGraph(blocks.map((block, index) => ({ ...block, id: String(index) })), outsiders, productsUrl);
-  const positions = blocks.every((block) => block.position) ? null : layout([...sizes, ...products.nodes], [...edges, ...products.edges]);
+  const positions = fitsAsPlaced(blocks) ? null : layout([...sizes, ...products.nodes], [...edges, ...products.edges]);
   const cards = blocks.map((block, index): Box => {
     const position = positions?.get(String(index)) ?? { x: block.position![0], y: block.position![1] };
     return { ...sizes[index], type: "block", position, data: { block, group: block.group } };

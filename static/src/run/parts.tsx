@@ -36,8 +36,14 @@ export function Reason({ block, view }: { block: Block; view: BlockView }) {
 /** Where participants can answer, while they can. */
 export const openLink = ({ state, progress }: BlockView) => (state === "running" || state === "waiting" ? progress?.link : null);
 
-export function TaskLink({ path, label }: { path: string; label: string }) {
-  const { href: link, hostname } = new URL(path, useStore().publicUrl || location.href);
+/** How people get to a crowd task that is taking answers, or why they cannot just now. */
+export const invitation = ({ state, progress }: BlockView) => (state === "running" || state === "waiting" ? progress?.invitation : undefined);
+
+const FOR_RECRUITER = "Give the recruiter";
+
+export function TaskLink({ view, label }: { view: BlockView; label: string }) {
+  const { href: link, hostname } = new URL(openLink(view)!, useStore().publicUrl || location.href);
+  const canOpen = !invitation(view)?.startsWith(FOR_RECRUITER); // which works only with the id that they add
   return (
     <div className="run-link">
       <input readOnly aria-label={`Participants' link for ${label}`} value={link} onFocus={(event) => event.target.select()} />
@@ -45,10 +51,12 @@ export function TaskLink({ path, label }: { path: string; label: string }) {
         <Icon name="copy" />
         Copy link
       </button>
-      <a className="button" href={link} target="_blank" rel="noreferrer">
-        <Icon name="external-link" />
-        Open
-      </a>
+      {canOpen && (
+        <a className="button" href={link} target="_blank" rel="noreferrer">
+          <Icon name="external-link" />
+          Open
+        </a>
+      )}
       {LOOPBACK.includes(hostname) && <p className="muted small">Only this computer can open the link. To reach other people, serve CrowdHub at a public address and set CROWDHUB_URL.</p>}
     </div>
   );

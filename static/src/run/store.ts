@@ -15,6 +15,7 @@ const OVERVIEW = Symbol();
 /** The run as of its last event. An event redraws only what listens to the blocks that it names. */
 export class RunStore {
   readonly id: number;
+  readonly projectId: number;
   readonly isLive: boolean;
   readonly isChild: boolean;
   readonly startedAt: number;
@@ -37,6 +38,7 @@ export class RunStore {
     readonly productsUrl: string,
   ) {
     this.id = run.id;
+    this.projectId = run.project;
     this.isLive = run.source === "live";
     this.isChild = run.parent !== null;
     this.startedAt = Date.parse(run.started_at) / 1000;

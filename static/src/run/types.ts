@@ -1,7 +1,7 @@
 import type { State } from "../shared/StateBadge";
 
 export type Failure = { message: string; line: number | null; source: string };
-export type Progress = { done: number; total: number; link?: string | null; study?: number; answers_collected?: number; answers_reused?: number; answers_missing?: number; rounds?: number; settled?: boolean | null };
+export type Progress = { done: number; total: number; link?: string | null; invitation?: string; study?: number; answers_collected?: number; answers_reused?: number; answers_missing?: number; rounds?: number; settled?: boolean | null };
 
 /** Times are Unix seconds. */
 export type BlockView = {
@@ -26,7 +26,7 @@ export type RunView = { state: State; steps: number; steps_done: number; steps_r
 
 /** An event, or a snapshot, which is an event that names every block. */
 export type RunEvent = { number: number; run: RunView; blocks: Record<string, BlockView> };
-export type Run = RunEvent & { id: number; source: string; started_at: string; parent: number | null };
+export type Run = RunEvent & { id: number; project: number; source: string; started_at: string; parent: number | null };
 
 export type Block = { label: string; type: string; title: string; ports: string[]; position: [number, number] | null; produces: string[]; requires: string[]; group: string };
 export type Graph = {
@@ -36,7 +36,7 @@ export type Graph = {
 };
 
 /** A table has `columns`; any other value has `value`, or `preview` where it is too large to send. */
-export type Data = { name: string; hash: string; size: number; row_count: number | null; columns?: string[]; value?: unknown; preview?: string; is_erased?: boolean };
+export type Data = { name: string; hash: string; size: number; row_count: number | null; columns?: string[]; value?: unknown; preview?: string; is_erased?: boolean; is_removed?: boolean };
 export type Attempt = { number: number; phase: string; result: string; started_at: number; ended_at: number; error: Failure | null; log: string };
 export type Details = {
   params: Record<string, unknown>;

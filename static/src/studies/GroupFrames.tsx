@@ -12,7 +12,8 @@ export function GroupFrames({ nodes }: { nodes: Node[] }) {
   const frames = [...groups].map(([name, members]) => {
     const [xs, ys] = [members.map(({ position }) => position.x), members.map(({ position }) => position.y)];
     const [left, top] = [Math.min(...xs) - MARGIN, Math.min(...ys) - MARGIN - HEADING];
-    const size = { width: Math.max(...xs) + BLOCK_WIDTH + MARGIN - left, height: Math.max(...ys) + blockHeight() + MARGIN - top };
+    const bottom = Math.max(...members.map(({ position, height, measured }) => position.y + (height ?? measured?.height ?? blockHeight())));
+    const size = { width: Math.max(...xs) + BLOCK_WIDTH + MARGIN - left, height: bottom + MARGIN - top };
     return (
       <div key={name} className="group-frame" style={{ left, top, ...size }}>
         <Icon name="flask-conical" />

@@ -3,17 +3,24 @@ import { confirmAction } from "../shared/confirm";
 import { onClick } from "../shared/dom";
 import { toast } from "../shared/toast";
 
-/** `data-post` calls the API, after any `data-question`. `data-ask` opens a dialog, whose one field goes to `data-url`. */
+type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
+
+const valueOf = (field: Field) => (field.type === "number" && !field.value ? null : field.value);
+
+/** `data-post` sends its button's name and value, after any `data-question`. `data-ask` opens a dialog, whose fields go to `data-url`. */
 export function listenForActions(refresh: () => void) {
-  onClick("[data-post]", async ({ dataset, textContent }) => {
+  onClick("[data-post]", async (button) => {
+    const { dataset, textContent, name, value } = button as HTMLButtonElement;
     if (dataset.question && !(await confirmAction(dataset.question, textContent!.trim()))) return;
-    await api.post(dataset.post!, {}).catch((error) => toast(errorMessage(error), "error"));
+    await api.post(dataset.post!, name ? { [name]: value } : {}).catch((error) => toast(errorMessage(error), "error"));
     refresh();
   });
 
   onClick("[data-ask]", ({ dataset }) => {
     const dialog = document.getElementById(dataset.ask!) as HTMLDialogElement;
-    const [form, field] = [dialog.querySelector("form")!, dialog.querySelector("input")!];
+    const form = dialog.querySelector("form")!;
+    const field = form.querySelector<HTMLInputElement | HTMLTextAreaElement>("input:not([type=hidden]), textarea")!;
+    form.reset();
     const refusal = dialog.querySelector<HTMLElement>("[role=alert]")!;
     [field.value, refusal.hidden] = [dataset.value ?? "", true];
     form.onsubmit = async (event) => {
@@ -21,7 +28,7 @@ export function listenForActions(refresh: () => void) {
       if (form.ariaBusy) return;
       form.ariaBusy = "true";
       try {
-        await api.post(dataset.url!, { [field.name]: field.type === "number" && !field.value ? null : field.value });
+        await api.post(dataset.url!, Object.fromEntries([...form.querySelectorAll<Field>("[name]")].map((each) => [each.name, valueOf(each)])));
         if (form.dataset.then) return location.replace(form.dataset.then);
         dialog.close();
         refresh();

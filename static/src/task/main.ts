@@ -23,6 +23,7 @@ function prepare() {
   if (form) restoreDraft(form);
   form?.addEventListener("input", () => saveDraft(form));
   applyConditions(document);
+  document.querySelector<HTMLElement>("#go-back[data-at-once]")?.click();
 }
 
 function show(html: string) {

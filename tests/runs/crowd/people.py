@@ -47,7 +47,7 @@ class Person:
 
     @property
     def record(self):
-        from runs.crowd.views import COOKIE
+        from runs.crowd.participation.views import COOKIE
         from workflows.values import digest
 
         project_id = Study.objects.first().workflow.project_id

@@ -11,10 +11,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from runs import reports, services
 from runs.crowd import control
-from runs.crowd.assignment import page_of
-from runs.crowd.journey import Journey
 from runs.crowd.models import Answer, Demand, Enrolment, Order, Page, Participant, Study, Unit
-from runs.crowd.submission import Reply
+from runs.crowd.participation.assignment import page_of
+from runs.crowd.participation.journey import Journey
+from runs.crowd.participation.submission import Reply
 from tests.lab import Lab, crowd_task
 from tests.runs.crowd.people import let_time_pass, with_gold
 from workflows.errors import Refusal

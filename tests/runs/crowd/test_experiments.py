@@ -5,8 +5,8 @@ from itertools import pairwise
 import pytest
 
 from runs.crowd import control
-from runs.crowd.admission import balanced_orders
 from runs.crowd.models import Answer, Enrolment, Participation, Study
+from runs.crowd.participation.admission import balanced_orders
 from runs.crowd.rules import StudyRules
 from tests.lab import crowd_task, texts
 from tests.runs.crowd.people import Person, let_time_pass, publish

@@ -18,7 +18,7 @@ def foresee(lab, client, django_user_model):
     def then_run(blocks, source="simulated", people=0):
         """The last block's forecast, checked against the run that follows."""
         asked = {"workflow": lab.save(blocks).pk, "source": source}
-        forecast = client.post("/api/forecasts/", asked).json()[-1]
+        forecast = client.post("/api/quotes/", asked).json()["blocks"][-1]
         run = Run.objects.get(pk=client.post("/api/runs/", asked).json()["id"])
         lab.work()
         for _ in range(people):
@@ -76,6 +76,6 @@ def test_a_later_block_is_exact_only_while_what_comes_before_it_is_unchanged(lab
 def test_a_forecast_takes_an_editor(lab, client, django_user_model):
     asked = {"workflow": lab.save({"ask": crowd_task()}).pk, "source": "live"}
     client.force_login(user := django_user_model.objects.create(username="vera"))
-    assert client.post("/api/forecasts/", asked).status_code == 404
+    assert client.post("/api/quotes/", asked).status_code == 404
     lab.project.memberships.create(user=user, role=Role.VIEWER)
-    assert client.post("/api/forecasts/", asked).status_code == 403
+    assert client.post("/api/quotes/", asked).status_code == 403

@@ -5,9 +5,9 @@ from django.contrib.auth.models import User
 from django.test import Client
 from rest_framework.test import APIClient
 
-from runs.crowd.markdown import markdown_html
-from runs.crowd.media import locate, missing_media
 from runs.crowd.models import Answer, Job
+from runs.crowd.participation.markdown import markdown_html
+from runs.crowd.participation.media import locate, missing_media
 from tests.lab import crowd_task, texts
 from tests.media_files import image, sound
 from tests.runs.crowd.designs import ITEM, QUESTIONS, SHOWS

@@ -80,6 +80,6 @@ def test_erasing_reaches_what_a_later_task_showed_and_a_rerun_shows_the_rest_aga
     assert [unit.shown["text"] for unit in Unit.objects.order_by("pk")] == ["Animal 1", "", ""]
     again = lab.run(blocks | {"ask": crowd_task(votes=1)}, items=texts(1))
     assert again["blocks"]["review"]["answers_reused"] == 1
-    assert Unit.objects.filter(shown__text=f"{kept.name} said yes").exists()
+    assert any(unit.shown.get("text") == f"{kept.name} said yes" for unit in Unit.objects.all())
     erase_participant(kept)
-    assert not Unit.objects.filter(shown__text__icontains="said").exists()
+    assert not any("said" in unit.shown.get("text", "") for unit in Unit.objects.all())

@@ -9,8 +9,8 @@ from django.http import QueryDict
 from django.template.loader import render_to_string
 from pydantic import TypeAdapter, ValidationError
 
-from runs.crowd.forms import PageForm
-from runs.crowd.responses import describe, is_right, make_up, read_cell, read_gold
+from runs.crowd.participation.forms import PageForm
+from runs.crowd.rehearsals.responses import describe, is_right, make_up, read_cell, read_gold
 from runs.crowd.task import Element, check_conditions
 from tests.runs.crowd.designs import ITEM, PASSAGE, QUESTIONS, span
 from workflows.errors import Refusal

@@ -31,7 +31,7 @@ def test_each_item_gets_exactly_its_votes_from_different_people(lab):
 
     assert Counter(row["item"] for row in rows) == {str(number): 25 for number in range(1, 8)}
     assert len({(row["item"], row["worker"]) for row in rows}) == 175
-    assert list(rows[0]) == ["id", "text", "item", "worker", "seconds", "label"]
+    assert list(rows[0]) == ["id", "text", "item", "worker", "seconds", "answered_by", "label"]
 
 
 def test_a_growing_study_buys_only_the_difference(lab):

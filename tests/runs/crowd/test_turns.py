@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from runs.crowd import turns
+from runs.crowd.participation import turns
 from tests.installation import wait_until
 from workflows.models import Project
 
@@ -21,9 +21,11 @@ def test_a_visit_that_fails_takes_nothing_from_those_that_share_its_commit(trans
         finally:
             connection.close()
 
-    with ThreadPoolExecutor(3) as pool, turns._serving:
+    turns._serving.acquire()
+    with ThreadPoolExecutor(3) as pool:
         first, bad, last = (pool.submit(visit, name) for name in ("first", "bad", "last"))
         wait_until(lambda: len(turns._waiting) == 3)
+        turns._end_turn()
 
     assert (first.result(), last.result()) == (False, False)
     with pytest.raises(ValueError, match="bad"):

@@ -167,3 +167,19 @@ def test_a_rerun_keeps_what_does_not_depend_on_the_block(lab):
 
     assert [label for label, block in report["blocks"].items() if not block["cached"]] == ["left", "bottom"]
     assert report["outputs"] == {"bottom": {"left": 4, "right": 30}}
+
+
+def test_steps_that_read_their_inputs_together_each_get_their_own(lab):
+    parents = {f"p{n}": code(f"return {n}") for n in range(12)}
+    children = {f"c{n}": code("return input", f"p{n}", f"p{(n + 1) % 12}") for n in range(12)}
+    run = lab.start(parents | children)
+    services.skip_block(run, "p5")
+    for label in children:
+        services.suspend_run(run, label)
+    lab.work()
+    services.resume_run(run)
+
+    given = [[] if n == 5 else n for n in range(12)]
+    assert lab.finish(run)["outputs"] == {
+        f"c{n}": {f"p{parent}": given[parent] for parent in (n, (n + 1) % 12)} for n in range(12)
+    }

@@ -26,7 +26,7 @@ def test_a_command_delivers_before_it_exits_and_only_a_server_fires_schedules(in
     installation.sql(
         "INSERT INTO schedules_schedule (workflow_id, cron, time_zone, source, parameters, date_offset, allow_overlap,"
         " is_on, author_id, next_at, revision, stopped_because, last_complaint, carried_answers, created_at)"
-        " VALUES (1, ?, 'UTC', 'live', '{}', 0, 0, 1, 1, ?, 1, '', '', 0, '2020-01-01')",
+        " VALUES (1, ?, 'UTC', 'live', '{}', 0, FALSE, TRUE, 1, ?, 1, '', '', 0, '2020-01-01')",
         f"{due.tm_min} {due.tm_hour} * * *",
         time.strftime("%Y-%m-%d %H:%M:00", due),
     )

@@ -7,7 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from runs import reports, services
-from runs.crowd import control, orders
+from runs.crowd import control
+from runs.crowd.jobs import orders
 from runs.crowd.models import Order, Participant, Study
 from runs.models import Run
 from runs.notifications.models import Notification
@@ -167,10 +168,10 @@ def test_open_places_count_until_their_run_is_cancelled(lab, plan):
 def test_an_open_order_keeps_its_places_but_cannot_grow_past_the_budget(lab, plan):
     fire(plan(ASKING, budget=5)), lab.work()
     order = Order.objects.get()
-    orders.open_order(order, items=3)
+    orders.open_order(order)
     order.votes = 2
     with pytest.raises(BlockError, match="needs 6 answers, and its schedule's budget has 5 left"):
-        orders.open_order(order, items=3)
+        orders.open_order(order)
 
 
 def test_excluded_answers_are_not_bought_again_past_the_budget(lab, plan):

@@ -181,6 +181,15 @@ def test_downloads_keep_text_as_text_under_a_safe_name(lab, editor):
     assert get(editor, run, "download", label="n", format="pdf").status_code == 400
 
 
+def test_a_chart_downloads_as_an_image(lab, editor):
+    blocks = {"score": {"type": "evaluate"}}
+    run = lab.run(blocks, items=[{"label": "cat", "truth": "dog"}])["run"]
+    svg, png = (get(editor, run, "download", label="score", port="chart", format=format) for format in ("svg", "png"))
+    assert svg["Content-Disposition"] == f'attachment; filename="run-{run}-score-chart.svg"'
+    assert b">dog<" in svg.getvalue() and png.getvalue()[:4] == b"\x89PNG" and png["Content-Type"] == "image/png"
+    assert "not a chart" in get(editor, run, "download", label="score", format="svg").json()["detail"]
+
+
 def test_the_cache_explains_each_hit_and_miss(lab, editor):
     def why(run, label="b"):
         cache = get(editor, run, "block", label=label).json()["cache"]

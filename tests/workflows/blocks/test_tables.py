@@ -35,7 +35,9 @@ def test_a_missing_column_is_reported_before_and_during_a_run_unless_there_are_n
 @pytest.mark.parametrize("block", ["aggregate", "filter", "select", "summarise", "deduplicate"])
 def test_the_columns_promised_are_the_columns_given(block):
     row = {"item": 1, "worker": 1, "label": "a", "votes": 2}
-    assert build(block, **READ_LABEL[block]).check({"p": list(row)}) == list(run(block, [row], **READ_LABEL[block])[0])
+    params = READ_LABEL[block] | ({"kind": "choice"} if block == "aggregate" else {})
+    promised = build(block, **params).check({"p": list(row)})
+    assert (promised["out"] if block == "aggregate" else promised) == list(run(block, [row], **params)[0])
 
 
 def test_select_orders_drops_and_swaps_columns():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from runs.crowd.markdown import markdown_html
+from runs.crowd.participation.markdown import markdown_html
 from tests.installation import SHARED
 from workflows.errors import Refusal
 from workflows.files import dump_workflow, load_workflow

@@ -200,6 +200,7 @@ def test_pages_counts_and_columns_agree_with_a_plain_list(project, changes):
             assert [json.loads(item.data) for item in page] == expected[start : start + 4]
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="reads SQLite's query plan")
 def test_reading_all_items_needs_no_sort(project):
     sql, parameters = items.live_items(project.pk).values_list("data").query.sql_with_params()
     with connection.cursor() as cursor:

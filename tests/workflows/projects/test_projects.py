@@ -11,7 +11,7 @@ from tests.media_files import image
 from workflows import uploads
 from workflows.items import add_items, item_rows, live_items
 from workflows.media import add_media
-from workflows.models import Project, Role
+from workflows.models import AuditEntry, Project, Role
 
 
 def fill(project, folder, name="a.png"):
@@ -87,7 +87,7 @@ def test_deleting_takes_the_name_and_no_active_run_and_leaves_nothing(lab, membe
     cancel_run(run)
     assert "Deleted “Lab”" in owner.post(f"{url}delete/", {"typed_name": "Lab"}, follow=True).text
     models = [model for app in ("workflows", "crowd") for model in apps.get_app_config(app).get_models()]
-    assert [model for model in [*models, type(run)] if model._base_manager.exists()] == []
+    assert [model for model in [*models, type(run)] if model._base_manager.exists()] == [AuditEntry]
 
 
 def test_queries_do_not_grow_with_rows(lab, member, tmp_path):

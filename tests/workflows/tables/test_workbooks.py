@@ -84,6 +84,16 @@ def test_an_opendocument_sheet_is_read(rows):
     assert rows(file.getvalue(), "items.ods") == [{"n": 3}]
 
 
+def test_an_opendocument_sheet_that_repeats_past_the_limit_is_called_too_large(refusal):
+    cell = '<table:table-cell table:number-columns-repeated="16000" office:value-type="float" office:value="1"/>'
+    row = f'<table:table-row table:number-rows-repeated="1000000">{cell}</table:table-row>'
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<office:body><table:table table:name="S">{row}</table:table></office:body>')
+    assert "too large" in refusal(file.getvalue(), "items.ods")
+
+
 def test_a_stray_cell_in_the_far_corner_is_refused_without_taking_the_process_down(refusal):
     content = workbook(Items=[["a"], [1]], change=lambda sheet: sheet.write("XFD1048576", "x"))
     assert "stray cells" in refusal(content, "items.xlsx")

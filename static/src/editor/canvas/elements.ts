@@ -2,7 +2,7 @@
 import type { Edge, Node } from "@xyflow/react";
 import { placeProducts, productGraph } from "../../shared/graph/products";
 import { blockHeight } from "../../shared/graph/size";
-import { arcsOf, type Block, declarersOf, NOTE_SIZE, noteId, placeOf } from "../drawing";
+import { arcsOf, type Block, declarersOf, drawnPorts, NOTE_SIZE, noteId, placeOf } from "../drawing";
 import { summarise } from "../form/schema";
 import { groupOf } from "../groups";
 import { blockTypes, page } from "../page";
@@ -10,13 +10,6 @@ import { state } from "../store";
 
 export const plain = (message: string) => message.replaceAll("`", "");
 const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
-
-/** The server's ports, and any others that arcs name, so that no arc vanishes while parameters are invalid. */
-function outputsOfBlocks(): Map<string, string[]> {
-  const named = new Map(state.drawing.blocks.map(({ id }) => [id, new Set(state.ports.get(id))]));
-  for (const { source, port } of arcsOf(state.drawing)) if (port) named.get(source)!.add(port);
-  return new Map([...named].map(([id, ports]) => [id, ports.size ? [...ports] : ["out"]]));
-}
 
 const levelsNow = () => (typeof state.levels === "string" ? null : state.levels);
 const productsNow = () => productGraph(declarersOf(state.drawing), state.products, `/projects/${page.project}/products/`);
@@ -32,7 +25,7 @@ function cardOf(block: Block, outputs: string[]) {
 
 export function nodesNow(previous: Node[]): Node[] {
   const known = new Map(previous.map((node) => [node.id, node]));
-  const outputs = outputsOfBlocks();
+  const outputs = drawnPorts(state.drawing, state.ports);
   function node(id: string, [x, y]: number[], data: Node["data"], rest: Partial<Node>): Node {
     const old = known.get(id);
     const fresh = { ...old, id, position: { x, y }, data, selected: state.selected.has(id), ...rest };
@@ -52,7 +45,7 @@ export function nodesNow(previous: Node[]): Node[] {
 
 export function edgesNow(previous: Edge[]): Edge[] {
   const known = new Map(previous.map((edge) => [edge.id, edge]));
-  const outputs = outputsOfBlocks();
+  const outputs = drawnPorts(state.drawing, state.ports);
   const critical = levelsNow()?.critical;
   const areLinked = (source: string, target: string) => critical?.has(source) && critical.get(target) === critical.get(source)! + 1;
   const arcs = arcsOf(state.drawing).map((arc): Edge => {

@@ -1,22 +1,15 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "react";
-import { api, errorMessage } from "../../shared/api";
-import { Message } from "../form/context";
 import { asList, asText, entriesOf, isMapping, type Mapping } from "../form/schema";
-import { IconButton } from "../IconButton";
-import { route } from "../page";
+import { ItemChooser, type Sample, SampleNotes, useSample } from "./sample";
 
-type Drawn = { html: string; item: number; item_count: number; made_up: string[]; problems: string[]; responses: Mapping | null };
+type Drawn = Sample & { html: string; responses: Mapping | null };
 
 const WIDTHS = { Phone: 375, Desktop: 840 };
-const TYPING_MS = 150;
 
 /** The participants' own page, drawn by the server. Submitting it shows what would be stored. */
-export function Preview({ task, params }: { task: unknown; params: Mapping }) {
-  const [item, setItem] = useState(1);
+export function Preview({ task, params, item, onItem }: { task: unknown; params: Mapping; item: number; onItem: (item: number) => void }) {
   const [size, setSize] = useState<keyof typeof WIDTHS>("Desktop");
-  const [drawn, setDrawn] = useState<Drawn>();
   const [firstPage, setFirstPage] = useState("");
-  const [error, setError] = useState("");
   const [sent, setSent] = useState<{ design: string; form: string }>();
   const [room, setRoom] = useState(Infinity);
   const [frameDocument, setFrameDocument] = useState<Document | null>(null);
@@ -26,17 +19,8 @@ export function Preview({ task, params }: { task: unknown; params: Mapping }) {
   const words = Object.fromEntries(entriesOf(study.words).map(([key, text]) => [key, asText(text)]));
   const design = JSON.stringify({ task: asList(task), title: asText(params.title), instructions: asText(params.instructions), words, language, item });
   const form = sent?.design === design ? sent.form : undefined;
-
-  useEffect(() => {
-    const request = new AbortController();
-    const load = () =>
-      api.post<Drawn>(route("task-preview/"), { ...JSON.parse(design), form }, { signal: request.signal }).then(
-        (next) => (setDrawn(next), setFirstPage((html) => html || next.html), setError("")),
-        (failure) => request.signal.aborted || setError(errorMessage(failure)),
-      );
-    const timer = setTimeout(load, TYPING_MS);
-    return () => (clearTimeout(timer), request.abort());
-  }, [design, form]);
+  const [drawn, error] = useSample<Drawn>("task-preview/", design, form);
+  if (drawn && !firstPage) setFirstPage(drawn.html);
 
   // The frame loads once, so that it neither flickers nor scrolls with each letter typed.
   useEffect(() => {
@@ -60,18 +44,11 @@ export function Preview({ task, params }: { task: unknown; params: Mapping }) {
     return () => observer.disconnect();
   }, []);
 
-  const count = drawn?.item_count ?? 0;
   const scale = Math.min(room / WIDTHS[size], 1) || 1;
-  const notes = [error, ...(drawn?.problems ?? [])].filter(Boolean);
   return (
     <section className="task-preview" aria-label="Preview">
       <div className="row spread">
-        <div className="row">
-          <IconButton icon="chevron-left" label="Previous item" disabled={item <= 1} onClick={() => setItem(item - 1)} />
-          <span className="small" role="status">{count ? `Item ${drawn!.item.toLocaleString()} of ${count.toLocaleString()}` : drawn && "No items yet"}</span>
-          <IconButton icon="chevron-right" label="Next item" disabled={item >= count} onClick={() => setItem(item + 1)} />
-          <button type="button" className="button ghost small" disabled={count < 2} onClick={() => setItem(1 + Math.floor(Math.random() * count))}>Random item</button>
-        </div>
+        <ItemChooser sample={drawn} item={item} onItem={onItem} />
         <div className="row">
           {(["Phone", "Desktop"] as const).map((name) => (
             <button key={name} type="button" className="button ghost small" aria-pressed={size === name} onClick={() => setSize(name)}>{name}</button>
@@ -88,8 +65,7 @@ export function Preview({ task, params }: { task: unknown; params: Mapping }) {
           />
         )}
       </div>
-      {notes.map((note) => <p key={note} className="callout warning small"><span><Message text={note} /></span></p>)}
-      {!!drawn?.made_up.length && <p className="muted small">Made up here, since the project's items lack them: {drawn.made_up.join(", ")}.</p>}
+      <SampleNotes sample={drawn} error={error} />
       {drawn?.responses ? (
         <dl className="preview-responses" aria-label="What would be stored" tabIndex={0}>
           {Object.entries(drawn.responses).map(([name, response]) => (

@@ -40,6 +40,7 @@ export default function CodeEditor({ label, text, problems, onChange }: Props) {
         [lineNumbers(), lintGutter(), bracketMatching(), closeBrackets(), indentOnInput(), syntaxHighlighting(classHighlighter), keymap.of(KEYS)],
         autocompletion({ override: [names], icons: false }),
         EditorView.lineWrapping,
+        EditorView.cspNonce.of(document.querySelector<HTMLElement>("meta[name=style-nonce]")?.nonce ?? ""),
         EditorState.readOnly.of(!page.canEdit),
         EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
         EditorView.updateListener.of(({ docChanged, transactions, state }) => {

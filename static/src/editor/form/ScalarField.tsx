@@ -1,6 +1,7 @@
 import { type ChangeEvent, lazy, Suspense, useContext, useId, useState } from "react";
 import { declarersOf } from "../drawing";
 import { state } from "../store";
+import { ConnectionPicker } from "./ConnectionPicker";
 import { type FieldProps, FormContext, Message, Problems, useProblems } from "./context";
 import { asNumber, asText, words } from "./schema";
 
@@ -39,11 +40,12 @@ export function ScalarField({ schema, value, path, label, required, bare, onChan
   const typing = { ...common, value: text, placeholder: asText(schema.default), title: schema.description, onChange: (event: ChangeEvent<HTMLInputElement | HTMLTextAreaElement>) => type(event.target.value) };
 
   function control() {
+    if (schema.connections) return <ConnectionPicker names={schema.connections} chosen={text} control={common} onChoose={onChange} />;
     if (choices) {
       const current = value ?? schema.default ?? null;
       // A file may spell a choice in another way that the server accepts, such as ">" for greater_than.
       const options = [...new Set([...(schema.default === null ? [null] : []), ...choices, current])];
-      const name = (option: unknown) => (option === null ? "Default" : typeof option === "boolean" ? (option ? "Yes" : "No") : words(asText(option)));
+      const name = (option: unknown) => (option === null ? "Default" : typeof option === "boolean" ? (option ? "Yes" : "No") : (schema.titles?.[asText(option)] ?? words(asText(option))));
       return (
         <select {...common} value={options.indexOf(current)} onChange={(event) => onChange(options[Number(event.target.value)] ?? undefined)}>
           {options.map((option, index) => <option key={index} value={index}>{name(option)}</option>)}

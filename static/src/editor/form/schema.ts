@@ -9,12 +9,18 @@ export type Schema = {
   default?: unknown;
   const?: unknown;
   enum?: unknown[];
+  /** What to call each of `enum`. */
+  titles?: Record<string, string>;
+  /** The names of the project's connections that fit. */
+  connections?: string[];
   widget?: string;
   format?: string;
   /** The task designer folds it away. */
   advanced?: boolean;
   /** What a new object holds here, though it is not required. */
   starts?: unknown;
+  /** Its name among the members of a union. */
+  choice?: string;
   properties?: Record<string, Schema>;
   additionalProperties?: Schema | boolean;
   required?: string[];
@@ -54,6 +60,7 @@ export function memberFor(members: Schema[], value: unknown): Schema | undefined
 }
 
 export function memberName(member: Schema): string {
+  if (member.choice) return member.choice;
   const tags = tagsOf(member).map(([name, tag]) => `${name} ${tag.const}`);
   if (tags.length) return member.description?.split("\n")[0].replace(/\.$/, "") ?? words(tags.join(", "));
   if (member.properties) return words(Object.keys(member.properties).slice(0, 3).join(", "));

@@ -7,6 +7,7 @@ import { focusCanvas } from "../canvas/view";
 import { type Block, changeBlock, type Drawing, type Note, noteId, renameBlock } from "../drawing";
 import { FormContext, Message, Problems } from "../form/context";
 import { Properties } from "../form/Field";
+import { usePlatforms } from "../form/platforms";
 import { asText, type Mapping, type Schema } from "../form/schema";
 import { IconButton } from "../IconButton";
 import { blockTypes, counted, page } from "../page";
@@ -100,8 +101,10 @@ function BlockPanel({ block }: { block: Block }) {
   const general = within(problems, 2, (key) => key !== undefined && !DRAWN_ELSEWHERE.includes(String(key)));
   const chosen = Object.keys(block).filter((key) => !DRAWN_ELSEWHERE.includes(key)).length;
   const [showsGeneral, showGeneral] = useState(false);
+  const { schema, settle } = usePlatforms(type?.schema ?? {}, block.params, block.type === "do");
 
-  function setParams(params: Mapping, gesture: string) {
+  function setParams(changed: Mapping, gesture: string) {
+    const params = settle(changed);
     retyped.add(block.id);
     edit(changeBlock(state.drawing, block.id, (current) => ({ ...current, params })), gesture);
   }
@@ -119,7 +122,7 @@ function BlockPanel({ block }: { block: Block }) {
     >
       {type && <p className="muted small"><strong>{type.title}.</strong> <Message text={type.description} /></p>}
       <Problems problems={problems.filter(({ location }) => [undefined, "type", "id", "position"].includes(location[2] as string))} />
-      <Form block={block} schema={type?.schema ?? {}} value={block.params} problems={within(problems, 3, (key) => key === "params")} onChange={setParams} />
+      <Form block={block} schema={schema} value={block.params} problems={within(problems, 3, (key) => key === "params")} onChange={setParams} />
       <Inputs block={block} problems={problems.filter(({ location }) => location[2] === "after")} />
       <details open={showsGeneral || general.length > 0} onToggle={(event) => showGeneral(event.currentTarget.open)}>
         <summary>General settings {chosen > 0 && <span className="badge neutral">{chosen} set</span>}</summary>

@@ -57,7 +57,7 @@ export function ConnectDialog() {
       .map((target) => ({
         ...blockChoice(target),
         key: `${from.port}.${target.id}`,
-        title: outlets.length > 1 ? `${from.port} → ${target.label}` : target.label,
+        title: outletName(from) !== source.label ? `${from.port} → ${target.label}` : target.label,
         pick: () => connect(from, target.id),
       })),
   );

@@ -1,0 +1,1 @@
+"""`crowdhub doctor`: checks of an installation, which change nothing."""

@@ -1,0 +1,1 @@
+"""Connections to outside services, and the one HTTP client that reaches them."""

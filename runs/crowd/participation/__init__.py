@@ -1,0 +1,1 @@
+"""A participant's side: admission, pages of items, and taking their answers."""

@@ -1,0 +1,1 @@
+"""What all platforms share: publishing, arrivals, credit, and background work."""

@@ -1,0 +1,1 @@
+"""Crowds that cost nothing: simulated, replayed, or recorded in a bundle."""

@@ -1,0 +1,1 @@
+"""The `aggregate` block's work: from rows to the methods of `workflows.inference`, and back."""
