@@ -1,13 +1,19 @@
 """The API's OpenAPI document, and the page that shows it."""
 
 import re
+from functools import cache
 from typing import Any
 
+from django.http import HttpResponse
 from django.urls import path
 from django.views.generic import TemplateView
 from drf_spectacular.authentication import TokenScheme
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import extend_schema
 from drf_spectacular.views import SpectacularAPIView
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
 
 
 class BearerScheme(TokenScheme):
@@ -27,7 +33,21 @@ def add_summaries(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     return result
 
 
+class Document(SpectacularAPIView):
+    @extend_schema(exclude=True)
+    def get(self, request: Request, *_: Any, **__: Any) -> HttpResponse:
+        renderer = request.accepted_renderer
+        name = {"Content-Disposition": f'inline; filename="CrowdHub.{renderer.format}"'}
+        return HttpResponse(_written_by(type(renderer)), f"{renderer.media_type}; charset=utf-8", headers=name)
+
+
+@cache
+def _written_by(renderer: type[BaseRenderer]) -> Any:
+    """The document is the same for everybody, and slow to make."""
+    return renderer().render(SchemaGenerator().get_schema(public=True), renderer_context={})
+
+
 urlpatterns = [
-    path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("schema/", Document.as_view(), name="api-schema"),
     path("docs/", TemplateView.as_view(template_name="api/reference.html"), name="api-docs"),
 ]

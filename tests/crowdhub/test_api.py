@@ -1,13 +1,16 @@
 import re
 from pathlib import Path
 
+import yaml
 from django.core.management import call_command
 
 HOW_TO = Path(__file__).parents[2] / "docs" / "api.md"
 
 
-def test_the_openapi_document_is_valid_and_generates_without_warnings(tmp_path):
-    call_command("spectacular", validate=True, fail_on_warn=True, file=str(tmp_path / "schema.yaml"))
+def test_the_openapi_document_is_valid_and_is_served_in_each_format(tmp_path, admin_client):
+    call_command("spectacular", validate=True, fail_on_warn=True, file=str(file := tmp_path / "schema.yaml"))
+    assert admin_client.get("/api/schema/").content == file.read_bytes()
+    assert admin_client.get("/api/schema/?format=json").json() == yaml.load(file.read_bytes(), yaml.CSafeLoader)
 
 
 def test_the_document_and_reference_are_for_signed_in_users(client, admin_client):
