@@ -8,14 +8,15 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_GET, require_POST
 
 from runs.notifications import destinations, telling
 from runs.notifications.models import Delivery, Destination, Kind, usual_kinds
+from runs.notifications.templatetags.inbox import unread_count
 from workflows.errors import Refusal
 from workflows.models import Project, Role
 from workflows.web.project_pages import project_page
@@ -72,6 +73,11 @@ def inbox(request: HttpRequest) -> HttpResponse:
         "only_unread": only_unread,
     }
     return TemplateResponse(request, "notifications/inbox.html", context)
+
+
+@require_GET
+def unread(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"text": unread_count(request.user)})
 
 
 @require_POST

@@ -18,6 +18,7 @@ in_project = [
 
 urlpatterns = [
     path("inbox/", pages.inbox, name="inbox"),
+    path("inbox/unread/", pages.unread, name="unread-count"),
     path("inbox/<int:entry_id>/open/", pages.open_entry, name="open-notification"),
     path("inbox/settings/", pages.preferences, name="inbox-settings"),
     path("projects/<int:project_id>/notifications/", include(in_project)),

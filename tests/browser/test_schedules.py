@@ -6,6 +6,23 @@ from tests.lab import code
 from tests.receivers import web_receiver
 
 
+def test_the_unread_count_follows_the_inbox_on_a_page_that_stays_open(site, new_page):
+    page = new_page()
+    page.clock.install()
+    site.sign_in(page)
+    count = page.locator(".nav-count")
+    expect(count).to_be_hidden()
+
+    site.detach({"bad": code("return 1 / 0")})
+    wait_until(lambda: len(site.sql("SELECT 1 FROM notifications_inboxentry")) == 2)
+    page.clock.fast_forward(30_000)
+    expect(page.get_by_role("link", name="Inbox 2 unread")).to_be_visible()
+
+    site.sql("UPDATE notifications_inboxentry SET is_read = true")
+    page.clock.fast_forward(30_000)
+    expect(count).to_be_hidden()
+
+
 def test_a_researcher_reads_the_inbox_schedules_a_workflow_and_tries_a_webhook(site, new_page):
     page = site.sign_in(new_page())
     site.detach({"bad": code("return 1 / 0")})

@@ -4,3 +4,4 @@ import "../site/actions";
 import "../site/menus";
 import "../site/theme";
 import "../site/times";
+import "../site/unread";

@@ -67,12 +67,13 @@ def test_each_member_has_their_own_inbox_for_as_long_as_they_are_in_the_project(
     run = lab.run(FINE, name="<b>Study</b>")["run"]
     told()
     page = client.get("/inbox/").text
-    assert '"nav-count">1<' in page
+    assert '/inbox/unread/"><span>1<' in page
+    assert client.get("/inbox/unread/").json() == {"text": "1"}
     assert "&lt;b&gt;Study" in page
     [entry] = client.get("/api/inbox/?is_read=false").json()["results"]
     assert client.post(f"/inbox/{InboxEntry.objects.filter(user=owner).first().pk}/open/").status_code == 404
     assert client.post(f"/inbox/{entry['id']}/open/").url == f"/runs/{run}/"
-    assert "nav-count" not in client.get("/inbox/").text
+    assert '/inbox/unread/" hidden>' in client.get("/inbox/").text
     assert InboxEntry.objects.filter(user=owner, is_read=False).count() == 2
 
     lab.run(FINE), lab.run(FINE), told()
@@ -81,7 +82,7 @@ def test_each_member_has_their_own_inbox_for_as_long_as_they_are_in_the_project(
     assert client.get("/api/inbox/?is_read=false").json()["count"] == 1
     member.delete()
     assert client.get("/api/inbox/").json()["count"] == 0
-    assert "nav-count" not in client.get("/inbox/").text
+    assert client.get("/inbox/unread/").json() == {"text": ""}
 
 
 def test_administrators_hear_of_a_project_only_while_it_has_no_members(lab, admin_user):
