@@ -9,6 +9,7 @@ import threading
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.util import Finalize
 from typing import Any
 
 from django.db import connections
@@ -32,7 +33,10 @@ class Child:
 
     def __init__(self, body: Callable[[], None]) -> None:
         self._body = body
-        Child._lifeline = Child._lifeline or os.pipe()
+        if not Child._lifeline:
+            Child._lifeline = os.pipe()
+            # An exiting Python waits for its children, so any that an error left running must be told first.
+            Finalize(None, os.close, [Child._lifeline[1]], exitpriority=0)
         self.start()
 
     def start(self) -> None:

@@ -54,9 +54,10 @@ class Installation:
         path.write_text(content if isinstance(content, str) else json.dumps(content))
         return path
 
-    def spawn(self, *arguments, **options):
+    def spawn(self, *arguments, signalled=(), **options):
+        program = ["tests.signalled", *signalled] if signalled else ["crowdhub"]
         process = psutil.Popen(
-            [sys.executable, "-m", "crowdhub", *map(str, arguments)], env=self.env, text=True, **options
+            [sys.executable, "-m", *map(str, [*program, *arguments])], env=self.env, text=True, **options
         )
         self._started.append(process)
         return process

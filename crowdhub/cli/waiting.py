@@ -87,7 +87,7 @@ class Waiter:
                         self._supervisor.tick()
                     time.sleep(min(POLL_SECONDS + (time.monotonic() - began) / 50, DRAW_SECONDS))
         except KeyboardInterrupt:
-            if not (owned and self._supervisor):
+            if not (owned and self._own_queues):
                 _tell("Stopped waiting. Nothing was cancelled: `crowdhub cancel RUN` does that.")
                 raise
             for run in self._runs:

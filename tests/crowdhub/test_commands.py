@@ -107,6 +107,16 @@ def test_ctrl_c_cancels_a_run_that_has_no_server_and_leaves_no_process(installat
     wait_until(lambda: installation.have_ended(family))
 
 
+@pytest.mark.parametrize("point", ["children:start", "sweeper:sweep"])
+def test_ctrl_c_cancels_a_run_whose_workers_are_still_starting(installation, point):
+    file = workflow(installation, {"endless": code("while True: pass", timeout=1000)})
+
+    process = installation.spawn("run", file, signalled=(signal.SIGINT, point), stderr=subprocess.PIPE)
+
+    process.communicate(timeout=60)  # until its children have let go of the pipe too
+    assert (process.returncode, installation.sql("SELECT state FROM runs_run")) == (1, [("cancelled",)])
+
+
 def test_serve_offers_set_up_runs_roots_together_and_frees_a_cancelled_worker(installation):
     installation.serve("--workers", 2)
     assert "/setup/" in installation.printed_link()

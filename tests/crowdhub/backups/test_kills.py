@@ -1,6 +1,4 @@
 import signal
-import subprocess
-import sys
 
 import pytest
 
@@ -8,32 +6,12 @@ from crowdhub.backups import archive
 from tests.crowdhub.backups.test_restoring import SMALL, empty  # noqa: F401
 from tests.stored.make_database import KEY
 
-# The real command, which kills itself once the named function returns or yields.
-DYING = """
-import os, sys
-from crowdhub.cli import main
-
-module, function = sys.argv.pop(1).split(":")
-
-def on_call(frame, event, _):
-    if frame.f_code.co_name == function and frame.f_globals["__name__"].endswith(module):
-        frame.f_trace_lines = False
-        return on_event
-
-def on_event(frame, event, _):
-    if event == "return":
-        os.kill(os.getpid(), 9)
-
-sys.settrace(on_call)
-main()
-"""
 ANSWERS = archive.read_manifest(SMALL).counts["answers"]
 
 
 def kill_after(point, installation, *arguments):
-    command = [sys.executable, "-c", DYING, point, *map(str, arguments)]
-    done = subprocess.run(command, env=installation.env, capture_output=True, text=True)
-    assert done.returncode == -signal.SIGKILL, done.stderr
+    process = installation.spawn(*arguments, signalled=(signal.SIGKILL, point))
+    assert process.wait(150) == -signal.SIGKILL
 
 
 @pytest.fixture
