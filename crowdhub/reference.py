@@ -10,9 +10,9 @@ from django.views.generic import TemplateView
 from drf_spectacular.authentication import TokenScheme
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiYamlRenderer
 from drf_spectacular.utils import extend_schema
 from drf_spectacular.views import SpectacularAPIView
-from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 
@@ -38,13 +38,14 @@ class Document(SpectacularAPIView):
     def get(self, request: Request, *_: Any, **__: Any) -> HttpResponse:
         renderer = request.accepted_renderer
         name = {"Content-Disposition": f'inline; filename="CrowdHub.{renderer.format}"'}
-        return HttpResponse(_written_by(type(renderer)), f"{renderer.media_type}; charset=utf-8", headers=name)
+        return HttpResponse(_written_as(renderer.format), f"{renderer.media_type}; charset=utf-8", headers=name)
 
 
 @cache
-def _written_by(renderer: type[BaseRenderer]) -> Any:
+def _written_as(format_name: str) -> Any:
     """The document is the same for everybody, and slow to make."""
-    return renderer().render(SchemaGenerator().get_schema(public=True), renderer_context={})
+    renderer = OpenApiJsonRenderer() if format_name == "json" else OpenApiYamlRenderer()
+    return renderer.render(SchemaGenerator().get_schema(public=True), renderer_context={})
 
 
 urlpatterns = [
