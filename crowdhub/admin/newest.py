@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 READ_AT_ONCE = 10_000
 
@@ -20,6 +20,8 @@ def newest_keys(rows: QuerySet[Any], most: int) -> list[int]:
                 continue
             found += some
             top -= width
-            if len(found) < most // 2:
+            if not some:  # one query crosses the whole gap
+                top = keys.filter(pk__lte=top).aggregate(top=Max("pk"))["top"] or 0
+            elif len(found) < most // 2:
                 width *= 2
     return sorted(found, reverse=True)[:most]
