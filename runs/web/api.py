@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -138,6 +138,9 @@ class RunViewSet(mixins.ListModelMixin, RecoveryRoutes):
         return blocks.find_value(run, asked["label"], port=asked.get("port"), input_name=asked.get("input"))
 
 
+@extend_schema_view(
+    retrieve=extend_schema(summary="Read a cache entry"),
+)
 class CacheEntryViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
     """Blocks' stored outputs, the newest first."""
 

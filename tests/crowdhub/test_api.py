@@ -17,7 +17,8 @@ def test_the_document_and_reference_are_for_signed_in_users(client, admin_client
     assert (client.get("/api/schema/").status_code, client.get("/api/docs/").status_code) == (401, 302)
     schema = admin_client.get("/api/schema/?format=json").json()
     assert schema["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
-    assert schema["paths"]["/api/runs/"]["post"]["summary"]
+    summaries = [operation["summary"] for operations in schema["paths"].values() for operation in operations.values()]
+    assert sorted(summaries) == sorted(set(summaries))
     assert not re.search(r'<script(?![^>]* src="/static/)', admin_client.get("/api/docs/").text)
 
 

@@ -9,7 +9,7 @@ import orjson
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import mixins, parsers, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -89,6 +89,10 @@ class ItemSelection(Selection):
     items_revision = serializers.IntegerField(required=False, help_text="With `all`: refuse if items have changed.")
 
 
+@extend_schema_view(
+    retrieve=extend_schema(summary="Read an item"),
+    destroy=extend_schema(summary="Delete an item"),
+)
 class Items(mixins.RetrieveModelMixin, InProject):
     queryset = Item.objects.none()
     serializer_class = ItemSerializer

@@ -7,7 +7,7 @@ from typing import Any
 import django_filters
 from django.http import Http404, HttpResponse, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, parsers, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -64,6 +64,11 @@ class MediaItems(serializers.Serializer[Any]):
     column = serializers.CharField(default="file", max_length=100, help_text="The column for the file's name.")
 
 
+@extend_schema_view(
+    list=extend_schema(summary="List the project's media files"),
+    retrieve=extend_schema(summary="Read a media file's details"),
+    destroy=extend_schema(summary="Delete a media file"),
+)
 class Media(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, InProject):
     queryset = MediaFile.objects.none()
     serializer_class = MediaSerializer

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.shortcuts import get_object_or_404
 from django_filters.rest_framework import DjangoFilterBackend
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import filters, mixins, permissions, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -86,6 +86,13 @@ class ProjectDeletion(serializers.Serializer[Any]):
     media_files = serializers.IntegerField()
 
 
+@extend_schema_view(
+    list=extend_schema(summary="List your projects"),
+    create=extend_schema(summary="Create a project"),
+    retrieve=extend_schema(summary="Read a project"),
+    update=extend_schema(summary="Replace a project's details"),
+    partial_update=extend_schema(summary="Change some of a project's details"),
+)
 class Projects(
     mixins.ListModelMixin, mixins.CreateModelMixin, mixins.RetrieveModelMixin, mixins.UpdateModelMixin, ProjectViewSet
 ):

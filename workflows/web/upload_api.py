@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import mixins, parsers, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -64,6 +64,11 @@ class UploadImport(serializers.Serializer[Any]):
     items_revision = serializers.IntegerField(required=False, help_text="Refuse if the items have changed since.")
 
 
+@extend_schema_view(
+    list=extend_schema(summary="List the project's uploads"),
+    retrieve=extend_schema(summary="Read an upload's state and preview"),
+    destroy=extend_schema(summary="Discard an upload"),
+)
 class Uploads(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, InProject):
     queryset = Upload.objects.none()
     filterset_fields = ["state", "key"]

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import mixins, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -46,6 +46,10 @@ def draft_data(workflow: Workflow) -> dict[str, Any]:
     return {**asdict(standing), "drawing": drawing}
 
 
+@extend_schema_view(
+    list=extend_schema(summary="List your projects' workflows"),
+    retrieve=extend_schema(summary="Read a workflow's details"),
+)
 class WorkflowViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
     queryset = Workflow.objects.annotate(version=Max("versions__number")).order_by("name", "pk")
     serializer_class = shapes.WorkflowSerializer
