@@ -140,7 +140,11 @@ def unanswered(enrolment: Enrolment, unit_ids: Sequence[int]) -> list[int]:
 
 def has_free_places(job: Job) -> bool:
     free_abandoned_places(job)
-    return bool(query("SELECT 1 FROM crowd_unit WHERE job_id = %s AND taken < wanted LIMIT 1", job.pk))
+    return has_unit_with_room(job.pk)
+
+
+def has_unit_with_room(job_id: int) -> bool:
+    return bool(query("SELECT 1 FROM crowd_unit WHERE job_id = %s AND taken < wanted LIMIT 1", job_id))
 
 
 def units_with_room(job: Job) -> list[int]:

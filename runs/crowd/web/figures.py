@@ -9,7 +9,7 @@ from django.db.models import Count, ExpressionWrapper, Q, Sum
 
 from runs import clock
 from runs.crowd.models import Order, Participation, Study
-from runs.crowd.participation import admission
+from runs.crowd.participation import admission, assignment
 from runs.crowd.participation.admission import quota_answers
 from runs.crowd.participation.studies import Setup, current_setup
 from runs.crowd.web import people
@@ -76,7 +76,7 @@ def door_of(setup: Setup, orders: list[Order]) -> Door:
 def _has_room(job_id: int) -> bool:
     """An expired page's places count, though only the next arrival frees them."""
     return bool(
-        query("SELECT 1 FROM crowd_unit WHERE job_id = %s AND taken < wanted LIMIT 1", job_id)
+        assignment.has_unit_with_room(job_id)
         or query(
             "SELECT 1 FROM crowd_page WHERE job_id = %s AND state = 'open' AND expires_at < %s AND held <> '[]'"
             " LIMIT 1",
