@@ -82,6 +82,7 @@ def test_each_member_has_their_own_inbox_for_as_long_as_they_are_in_the_project(
     assert client.get("/api/inbox/?is_read=false").json()["count"] == 1
     member.delete()
     assert client.get("/api/inbox/").json()["count"] == 0
+    assert '/inbox/unread/" hidden>' in client.get("/inbox/").text
     assert client.get("/inbox/unread/").json() == {"text": ""}
 
 
